@@ -1,0 +1,21 @@
+# muster_layer(<folder> [USES <layer>...] [LIBRARIES <library>...])
+# Makes src/<folder> a library. src/ itself is on no include path: a layer's headers are reached
+# through a link that only its users get, so including a layer that is not in USES does not compile.
+function(muster_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 LAYER "" "" "USES;LIBRARIES")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${name}/*.cc")
+  add_library(${name} STATIC ${sources})
+
+  set(include "${CMAKE_BINARY_DIR}/include/${name}")
+  file(MAKE_DIRECTORY "${include}")
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/src/${name}" "${include}/${name}" SYMBOLIC)
+  target_include_directories(${name} PUBLIC "${include}")
+  target_link_libraries(${name} PUBLIC ${LAYER_USES} PRIVATE fmt::fmt ${LAYER_LIBRARIES})
+
+  if(name STREQUAL "base")
+    target_precompile_headers(base PRIVATE <algorithm> <chrono> <functional> <map> <memory> <mutex>
+                              <optional> <random> <set> <string> <variant> <vector> <fmt/core.h>)
+  else()
+    target_precompile_headers(${name} REUSE_FROM base)
+  endif()
+endfunction()

@@ -1,0 +1,177 @@
+#include "base/crypto.h"
+
+#include <fmt/core.h>
+#include <openssl/core_names.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <openssl/pem.h>
+#include <openssl/rand.h>
+#include <openssl/sha.h>
+
+#include <memory>
+
+#include "base/error.h"
+
+namespace muster {
+namespace {
+
+constexpr int nonce_size = 12;
+constexpr int tag_size = 16;
+
+template <auto Free>
+struct Freeing {
+  void operator()(auto* pointer) const { Free(pointer); }
+};
+using Cipher = std::unique_ptr<EVP_CIPHER_CTX, Freeing<EVP_CIPHER_CTX_free>>;
+using Key = std::unique_ptr<EVP_PKEY, Freeing<EVP_PKEY_free>>;
+
+const unsigned char* in(std::string_view bytes) {
+  return reinterpret_cast<const unsigned char*>(bytes.data());
+}
+unsigned char* out(std::string& bytes) { return reinterpret_cast<unsigned char*>(bytes.data()); }
+int size_of(std::string_view bytes) { return static_cast<int>(bytes.size()); }
+
+void check(int status) {
+  if (status <= 0) throw Error("OpenSSL refused an operation");
+}
+
+/// Runs GCM over `input`, and leaves `cipher` ready for its tag.
+std::string run_gcm(const Cipher& cipher, bool encrypt, std::string_view key,
+                    std::string_view nonce, std::string_view context, std::string_view input) {
+  if (key.size() != sealing_key_size) throw Error("the encryption key is not 32 bytes long");
+  std::string output(input.size(), '\0');
+  int size = 0;
+  check(EVP_CipherInit(cipher.get(), EVP_aes_256_gcm(), in(key), in(nonce), encrypt ? 1 : 0));
+  check(EVP_CipherUpdate(cipher.get(), nullptr, &size, in(context), size_of(context)));
+  check(EVP_CipherUpdate(cipher.get(), out(output), &size, in(input), size_of(input)));
+  return output;
+}
+
+/// A 32-bit number and a counted string, as RFC 4251 writes them.
+std::string ssh_number(std::size_t number) {
+  return {static_cast<char>(number >> 24), static_cast<char>(number >> 16),
+          static_cast<char>(number >> 8), static_cast<char>(number)};
+}
+std::string ssh_string(std::string_view bytes) { return ssh_number(bytes.size()).append(bytes); }
+
+std::string ssh_integer(const Key& key, const char* name) {
+  BIGNUM* number = nullptr;
+  check(EVP_PKEY_get_bn_param(key.get(), name, &number));
+  std::string counted(BN_bn2mpi(number, nullptr), '\0');
+  BN_bn2mpi(number, out(counted));
+  BN_free(number);
+  return counted;
+}
+
+std::string pem_text(const auto& write) {
+  const std::unique_ptr<BIO, Freeing<BIO_free>> memory(BIO_new(BIO_s_mem()));
+  check(write(memory.get()));
+  char* text = nullptr;
+  const auto size = static_cast<std::size_t>(BIO_get_mem_data(memory.get(), &text));
+  return {text, size};
+}
+
+SshKey generate_rsa() {
+  const Key key(EVP_PKEY_Q_keygen(nullptr, nullptr, "RSA", std::size_t{2048}));
+  check(key ? 1 : 0);
+  const std::string blob = ssh_string("ssh-rsa") + ssh_integer(key, OSSL_PKEY_PARAM_RSA_E) +
+                           ssh_integer(key, OSSL_PKEY_PARAM_RSA_N);
+  return {"ssh-rsa " + base64(blob), pem_text([&](BIO* to) {
+            return PEM_write_bio_PrivateKey_traditional(to, key.get(), nullptr, nullptr, 0, nullptr,
+                                                        nullptr);
+          })};
+}
+
+/// OpenSSH before 9.6 reads Ed25519 keys only in its own format, which OpenSSL does not write.
+SshKey generate_ed25519() {
+  const std::string seed = random_bytes(32);
+  const Key key(EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr, in(seed), seed.size()));
+  std::string point(32, '\0');
+  std::size_t size = point.size();
+  check(EVP_PKEY_get_raw_public_key(key.get(), out(point), &size));
+
+  const std::string blob = ssh_string("ssh-ed25519") + ssh_string(point);
+  const std::string checksum = random_bytes(4);
+  std::string secret = checksum + checksum + blob + ssh_string(seed + point) + ssh_string("");
+  for (char padding = 1; secret.size() % 8 != 0; ++padding) secret += padding;
+  const std::string file = std::string("openssh-key-v1") + '\0' + ssh_string("none") +
+                           ssh_string("none") + ssh_string("") + ssh_number(1) + ssh_string(blob) +
+                           ssh_string(secret);
+  return {"ssh-ed25519 " + base64(blob), pem_text([&](BIO* to) {
+            return PEM_write_bio(to, "OPENSSH PRIVATE KEY", "", in(file), size_of(file));
+          })};
+}
+
+}  // namespace
+
+std::string sha256(std::string_view data) {
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  SHA256(in(data), data.size(), out(digest));
+  return digest;
+}
+
+std::string hmac_sha256(std::string_view key, std::string_view data) {
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  HMAC(EVP_sha256(), key.data(), size_of(key), in(data), data.size(), out(digest), nullptr);
+  return digest;
+}
+
+std::string hex(std::string_view bytes) {
+  std::string text;
+  for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return text;
+}
+
+std::string base64(std::string_view bytes) {
+  std::string text(4 * (bytes.size() / 3 + 1) + 1, '\0');
+  text.resize(EVP_EncodeBlock(out(text), in(bytes), size_of(bytes)));
+  return text;
+}
+
+std::string from_base64(std::string_view text) {
+  std::string bytes(text.size(), '\0');
+  const int size = EVP_DecodeBlock(out(bytes), in(text), size_of(text));
+  if (size < 0) throw Error("invalid base64");
+  const int padding = text.ends_with("==") ? 2 : static_cast<int>(text.ends_with('='));
+  bytes.resize(std::max(0, size - padding));
+  return bytes;
+}
+
+std::string short_hash(std::string_view text) { return hex(sha256(text).substr(0, 4)); }
+
+std::string random_bytes(std::size_t count) {
+  std::string bytes(count, '\0');
+  check(RAND_bytes(out(bytes), size_of(bytes)));
+  return bytes;
+}
+
+std::string seal(std::string_view key, std::string_view context, std::string_view plain) {
+  const Cipher cipher(EVP_CIPHER_CTX_new());
+  const std::string nonce = random_bytes(nonce_size);
+  const std::string body = run_gcm(cipher, true, key, nonce, context, plain);
+  std::string tag(tag_size, '\0');
+  int size = 0;
+  check(EVP_CipherFinal(cipher.get(), out(tag), &size));
+  check(EVP_CIPHER_CTX_ctrl(cipher.get(), EVP_CTRL_GCM_GET_TAG, tag_size, tag.data()));
+  return nonce + tag + body;
+}
+
+std::string unseal(std::string_view key, std::string_view context, std::string_view sealed) {
+  if (sealed.size() < nonce_size + tag_size) throw Error("the encrypted value is cut short");
+  const Cipher cipher(EVP_CIPHER_CTX_new());
+  std::string tag(sealed.substr(nonce_size, tag_size));
+  std::string plain =
+      run_gcm(cipher, false, key, sealed, context, sealed.substr(nonce_size + tag_size));
+  int size = 0;
+  check(EVP_CIPHER_CTX_ctrl(cipher.get(), EVP_CTRL_GCM_SET_TAG, tag_size, tag.data()));
+  if (EVP_CipherFinal(cipher.get(), out(tag), &size) <= 0) {
+    throw Error("the value was encrypted under another key, or is damaged");
+  }
+  return plain;
+}
+
+SshKey generate_ssh_key(std::string_view type) {
+  return type == "rsa" ? generate_rsa() : generate_ed25519();
+}
+
+}  // namespace muster
