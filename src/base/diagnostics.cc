@@ -62,7 +62,9 @@ Diagnostic& Diagnostic::suggest(std::string_view word, const Strings& candidates
 }
 
 const Source& Diagnostics::add_source(std::string path, std::string text) {
-  return *sources_.emplace_back(std::make_shared<Source>(std::move(path), std::move(text)));
+  const auto source = std::make_shared<Source>(std::move(path), std::move(text));
+  keep_alive(source);
+  return *source;
 }
 
 Diagnostic& Diagnostics::report(DiagnosticKind kind, const Span& span, std::string message) {

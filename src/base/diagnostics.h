@@ -68,6 +68,9 @@ class Diagnostics {
   /// Keeps `text` alive for the spans that will point into it.
   const Source& add_source(std::string path, std::string text);
 
+  /// The same, for whatever owns other sources.
+  void keep_alive(std::shared_ptr<const void> owner) { owners_.push_back(std::move(owner)); }
+
   /// A mistake is kept once however often `for_each` repeats it. One with no position follows from
   /// a value that was already refused, and is dropped.
   Diagnostic& report(DiagnosticKind kind, const Span& span, std::string message);
@@ -80,7 +83,7 @@ class Diagnostics {
  private:
   std::vector<const Diagnostic*> in_order() const;
 
-  std::vector<std::shared_ptr<const Source>> sources_;
+  std::vector<std::shared_ptr<const void>> owners_;
   std::deque<Diagnostic> found_;
   std::set<std::tuple<const Source*, int, int, std::string_view, std::string>> seen_;
   Diagnostic discard_;

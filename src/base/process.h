@@ -12,17 +12,19 @@ namespace muster {
 /// Environment variables. An empty one counts as unset.
 class Environment {
  public:
+  using Variables = std::map<std::string, std::string, std::less<>>;
+
   Environment() = default;
-  explicit Environment(std::map<std::string, std::string, std::less<>> variables)
-      : variables_(std::move(variables)) {}
+  explicit Environment(Variables variables) : variables_(std::move(variables)) {}
   static Environment current();
 
+  Strings names() const { return keys_of(variables_); }
   std::string get(std::string_view name, std::string_view fallback = "") const;
   /// muster's folder under an XDG variable, whose default is `under_home`.
   std::string folder(std::string_view variable, std::string_view under_home) const;
 
  private:
-  std::map<std::string, std::string, std::less<>> variables_;
+  Variables variables_;
 };
 
 /// Runs a program to its end and gives its standard output. Throws Error unless it exits 0.
