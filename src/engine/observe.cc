@@ -1,0 +1,102 @@
+// Reading a cloud whose listings lag behind its writes.
+
+#include "engine/engine.h"
+
+namespace muster {
+namespace {
+
+using Phase = Record::Phase;
+
+/// One good read does not make the next one good, so a young object gets this many more chances.
+constexpr int second_looks = 2;
+
+class Picture {
+ public:
+  /// A later look adds to an earlier one, and never takes away.
+  void add(Objects objects) {
+    for (Object& object : objects) objects_.insert_or_assign(object.key(), std::move(object));
+  }
+
+  bool shows(const Record& record) const { return objects_.contains(record.key()); }
+
+  /// Where the objects are that no record accounts for, by family and address.
+  std::set<ObjectKey> strays(const Records& records) const {
+    std::set<ObjectKey> recorded;
+    for (const auto& [token, record] : records) recorded.insert(record.key());
+    std::set<ObjectKey> found;
+    for (const auto& [key, object] : objects_) {
+      if (!recorded.contains(key)) found.emplace(object.family, object.marks.address);
+    }
+    return found;
+  }
+
+  Objects take() {
+    Objects all;
+    all.reserve(objects_.size());
+    for (auto& [key, object] : objects_) all.push_back(std::move(object));
+    return all;
+  }
+
+ private:
+  std::map<ObjectKey, Object> objects_;
+};
+
+/// The families that deserve another look, because a record of theirs is young and unaccounted for.
+std::set<Family> in_doubt(const Picture& picture, const Records& records, Time looked, int round) {
+  const std::set<ObjectKey> strays = picture.strays(records);
+  std::set<Family> families;
+  for (const auto& [token, record] : records) {
+    if (picture.shows(record)) continue;
+    const Duration age = looked - record.created;
+    const bool unanswered = record.phase == Phase::creating && age < settling_time &&
+                            !strays.contains({record.family, record.address});
+    const bool flickers = record.phase == Phase::seen && age < consistency_window;
+    if (unanswered || (flickers && round < second_looks)) families.insert(record.family);
+  }
+  return families;
+}
+
+}  // namespace
+
+Objects observe(Cloud& cloud, Clock& clock, Survey survey, const Records& records) {
+  for (const auto& [token, record] : records) {
+    std::set<std::string>& known = survey.families[record.family];
+    const TypeRules& rules = cloud.rules(record.family.type);
+    survey.optional.erase(record.family);
+    if (!record.intended.is_null() && !rules.named_by.empty()) {
+      survey.expected[record.family].push_back(record.intended[rules.named_by].text());
+    }
+    // An object that a write left half done is read in full, as a stranger would be.
+    const bool settled = record.intended.is_null() || rules.is_keyed();
+    if (settled && !record.id.empty()) known.insert(record.id);
+  }
+
+  Picture picture;
+  const auto all = survey.families;
+  // The bound is for a record from a machine whose clock runs ahead.
+  for (int round = 0; round <= settling_time / 1s + 1; ++round) {
+    const Time looked = clock.now();
+    picture.add(cloud.look(survey));
+    const std::set<Family> doubtful = in_doubt(picture, records, looked, round);
+    if (doubtful.empty()) break;
+    survey.families.clear();
+    for (const Family& family : doubtful) survey.families.insert(*all.find(family));
+    clock.sleep(1s);
+  }
+
+  for (const auto& [token, record] : records) {
+    const bool young = clock.now() - record.created < consistency_window;
+    if (record.phase != Phase::made || !young || picture.shows(record)) continue;
+    picture.add({{.family = record.family,
+                  .id = record.id,
+                  .properties = record.applied,
+                  .attributes = record.attributes,
+                  .status = record.intended.is_null() ? Status::ready : Status::pending,
+                  .reason = "not listed yet",
+                  .marks = {.address = record.address},
+                  .assumed = true}});
+  }
+  return picture.take();
+}
+
+}  // namespace muster

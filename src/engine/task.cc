@@ -1,0 +1,260 @@
+#include "engine/task.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace muster {
+namespace {
+
+using Kind = Failure::Kind;
+using Next = Task::Next;
+using Phase = Record::Phase;
+
+/// A call that fails without an answer this often is not going to succeed.
+constexpr int most_lost_replies = 8;
+
+}  // namespace
+
+bool Workbench::depends_on_new(const Record& record, const std::string& type) const {
+  const auto is_new = [&](const Record& each) {
+    return each.family.type.starts_with(type) &&
+           engine.clock.now() - each.created < consistency_window;
+  };
+  if (record.phase != Phase::creating && is_new(record)) return true;
+  std::set<std::string> visited;
+  for (Strings open = record.uses; !open.empty();) {
+    const auto token = tokens.find(open.back());
+    open.pop_back();
+    if (token == tokens.end() || !visited.insert(token->second).second) continue;
+    const auto used = ledger.records().find(token->second);
+    if (used == ledger.records().end()) continue;
+    if (is_new(used->second)) return true;
+    open.insert(open.end(), used->second.uses.begin(), used->second.uses.end());
+  }
+  return false;
+}
+
+Task::Task(const Step& step, Workbench& bench)
+    : step_(step),
+      bench_(bench),
+      rules_(bench.engine.cloud.rules(step.record.family.type)),
+      action_(step.action),
+      record_(step.record),
+      object_(step.live),
+      began_(now()) {}
+
+Next Task::start() {
+  if (step_.implied) return forget();
+  if (action_ == Action::remove) {
+    if (object_.foreign) {
+      return fail(
+          fmt::format("{} is not tagged as this deploy's, so it was left alone", object_.id));
+    }
+    return object_.status == Status::leaving ? Next::poll : Next::send;
+  }
+
+  desired_ = resolve(step_.desired, bench_.attributes);
+  if (const auto unknown = desired_.references(); !unknown.empty()) {
+    return fail(fmt::format("AWS gave no {} for {}", unknown[0].attribute, unknown[0].address));
+  }
+  if (action_ != Action::create) return advance();
+
+  // An earlier attempt's token is good only for the same request, and only while AWS may still
+  // be hiding its result: after that it could only name something that has been deleted.
+  unsure_ = !record_.token.empty();
+  if (record_.intended != desired_ || now() - record_.created >= consistency_window) {
+    bench_.ledger.erase(std::exchange(record_.token, ""));
+  }
+  record_.id = rules_.id_of(desired_);
+  return Next::send;
+}
+
+void Task::intend() {
+  if (record_.token.empty()) record_.token = bench_.engine.random.token();
+  if (action_ == Action::create) record_.created = now();
+  if (action_ != Action::remove) {
+    record_.intended = desired_;
+  } else if (record_.phase == Phase::seen) {
+    record_.phase = Phase::removing;
+  }
+  bench_.ledger.save(record_);
+}
+
+Write Task::write() const {
+  return {.action = action_,
+          .family = record_.family,
+          .address = record_.address,
+          .token = action_ == Action::create ? record_.token : update_token_,
+          .began = began_,
+          .desired = desired_,
+          .live = object_,
+          .changed = changed_,
+          .previous = action_ == Action::update ? ever_set(step_.record) : Value(),
+          .replacing = step_.replacing};
+}
+
+Next Task::on_outcome(Outcome outcome) {
+  if (outcome.failure) return on_failure(*outcome.failure);
+  if (action_ == Action::remove) {
+    return outcome.object.status == Status::gone ? forget() : unless_late(Next::poll, "deleting");
+  }
+  if (action_ == Action::create) {
+    record_.phase = Phase::made;
+    record_.created = now();
+    return adopt(std::move(outcome.object));
+  }
+  object_ = std::move(outcome.object);
+  updated_ = true;
+  return advance();
+}
+
+Next Task::on_failure(const Failure& failure) {
+  const bool young = now() - record_.created < consistency_window;
+  switch (failure.kind) {
+    case Kind::unsure:
+      unsure_ = true;
+      if (++lost_replies_ > most_lost_replies) break;
+      [[fallthrough]];
+    case Kind::exists:
+      doubt_ = failure;
+      doubted_ = now();
+      return unless_late(Next::look, failure.what());
+    case Kind::absent:
+      if (action_ == Action::remove && (record_.phase != Phase::made || !young)) return forget();
+      if (!young) break;
+      return unless_late(Next::retry, failure.what());
+    case Kind::lagging:
+      if (!bench_.depends_on_new(record_, failure.awaits)) break;
+      [[fallthrough]];
+    case Kind::blocked: return unless_late(Next::retry, failure.what());
+    case Kind::refused: break;
+  }
+  return fail(failure.what());
+}
+
+Next Task::on_look(const std::vector<const Object*>& found) {
+  const Failure doubt = doubt_.value_or(Failure(Kind::unsure, ""));
+  if (action_ == Action::remove) {
+    const bool there = !found.empty() && found[0]->status != Status::gone;
+    if (there && found[0]->status == Status::leaving) return unless_late(Next::poll, "deleting");
+    // A listing that lacks it proves nothing, but the answer to another delete does.
+    return unless_late(Next::retry, note_);
+  }
+
+  for (const Object* candidate : found) {
+    Object object = *candidate;
+    if (object.status == Status::gone || object.status == Status::leaving) continue;
+    object.properties = effective_properties(rules_, object, record_, desired_);
+    if (action_ == Action::update) {
+      object_ = std::move(object);
+      const Next next = advance();
+      return next == Next::send ? unless_late(Next::retry, note_) : next;
+    }
+    const Differences differences = diff(rules_, desired_, object.properties, {});
+    // A keyed object has no tag to vouch for it, so one that we cannot have sent is another's.
+    const bool stranger = rules_.is_keyed() ? !unsure_ && !differences.empty()
+                                            : bench_.taken[object.family].contains(object.id);
+    if (stranger || any_replaces(differences)) continue;
+    record_.phase = Phase::seen;
+    return adopt(std::move(object));
+  }
+
+  if (action_ == Action::create && now() - doubted_ < settling_time) return Next::look;
+  if (doubt.kind == Kind::unsure) return unless_late(Next::retry, note_);
+  // Our own earlier attempt may be what exists, and be slow to show.
+  return unsure_ && now() - began_ < consistency_window ? Next::look : fail(doubt.what());
+}
+
+Next Task::on_poll(const Object* found) {
+  const bool gone = found && found->status == Status::gone;
+  if (action_ == Action::remove) {
+    return !found || gone ? forget() : unless_late(Next::poll, found->reason);
+  }
+  if (!found) return unless_late(Next::poll, "not listed yet");
+  record_.phase = Phase::seen;
+  object_.status = found->status;
+  object_.reason = found->reason;
+  for (const auto& [name, value] : found->attributes.map()) object_.attributes.set(name, value);
+  return advance();
+}
+
+Next Task::on_blindness(const Failure& failure, Next again) {
+  if (failure.kind == Kind::refused || ++lost_replies_ > most_lost_replies) {
+    return fail(failure.what());
+  }
+  return unless_late(again, failure.what());
+}
+
+Next Task::adopt(Object object) {
+  object_ = std::move(object);
+  action_ = Action::update;
+  record_.id = object_.id;
+  record_.attributes = object_.attributes;
+  record_.applied = desired_;
+  for (const Difference& each : remaining()) record_.applied.set(each.property, {});
+  bench_.taken[record_.family].insert(record_.id);
+  bench_.tokens[record_.address] = record_.token;
+  bench_.attributes[record_.address] = attributes_of(object_);
+  bench_.ledger.save(record_);
+  return advance();
+}
+
+Differences Task::remaining() const {
+  const bool made_now = step_.action == Action::create;
+  return diff(rules_, desired_, object_.properties, made_now ? Value() : ever_set(step_.record));
+}
+
+Next Task::advance() {
+  if (object_.status == Status::pending) return unless_late(Next::poll, object_.reason);
+  if (object_.status != Status::ready) return fail("it is " + object_.reason);
+  if (updated_) return finish();
+
+  changed_ = changed_properties(remaining());
+  if (step_.action == Action::update && !step_.reason.empty()) changed_ = keys_of(desired_.map());
+  if (changed_.empty()) return finish();
+  action_ = Action::update;
+  if (update_token_.empty()) update_token_ = bench_.engine.random.token();
+  return Next::send;
+}
+
+Next Task::finish() {
+  if (record_.token.empty()) record_.token = bench_.engine.random.token();
+  record_.applied = desired_;
+  record_.intended = {};
+  record_.attributes = object_.attributes;
+  bench_.attributes[record_.address] = attributes_of(object_);
+  bench_.ledger.save(record_);
+  note_ = object_.id;
+  return Next::done;
+}
+
+Next Task::forget() {
+  bench_.ledger.erase(record_.token);
+  bench_.taken[record_.family].erase(record_.id);
+  note_ = object_.id;
+  return Next::done;
+}
+
+Next Task::fail(std::string reason) {
+  // An intent stays for as long as its create may have happened.
+  if (action_ == Action::create && !unsure_) bench_.ledger.erase(record_.token);
+  note_ = std::move(reason);
+  return Next::failed;
+}
+
+Next Task::unless_late(Next next, std::string reason) {
+  if (now() - began_ >= rules_.patience) {
+    return fail(fmt::format("gave up after {}: {}", format_duration(rules_.patience), reason));
+  }
+  note_ = std::move(reason);
+  return next;
+}
+
+bool Task::usable() const {
+  return rules_.usable_at_once && step_.action == Action::create && action_ != Action::create;
+}
+
+Duration Task::pause() const { return std::clamp<Duration>((now() - began_) / 5, 200ms, 10s); }
+
+}  // namespace muster
