@@ -1,0 +1,72 @@
+// Calls AWS: signs, paces, retries and pages. Safe to use from many threads.
+//
+// A call is sent again only when that cannot double its effect: it was refused unread, or it only
+// reads, or it carries an idempotency token. Otherwise the caller learns that its fate is unknown.
+#pragma once
+
+#include <atomic>
+
+#include "aws/credentials.h"
+#include "aws/pacer.h"
+#include "aws/protocol.h"
+#include "base/random.h"
+
+namespace muster::aws {
+
+class CallError : public Error {
+ public:
+  enum class Fate {
+    refused,
+    /// It certainly had no effect, and may succeed later.
+    deferred,
+    unknown,
+  };
+
+  CallError(const std::string& call, Refusal given, Fate what_became);
+
+  Refusal refusal;
+  Fate fate;
+};
+
+/// What became of one attempt, for progress and for `-v`.
+struct Attempt {
+  std::string call;  // "ec2:CreateVpc"
+  Duration took;
+  std::string problem;  // empty on success
+  bool will_retry = false;
+};
+
+struct Surroundings {
+  Transport& transport;
+  Clock& clock;
+  Random& random;
+  ProcessRunner run;
+  /// Once set, nothing is retried.
+  const std::atomic<bool>& interrupted;
+  std::function<void(const Attempt&)> trace;
+};
+
+class Client {
+ public:
+  Client(Config config, Surroundings surroundings);
+
+  /// Throws CallError.
+  Value call(const Model& model, const std::string& region, std::string_view operation,
+             const Value& parameters);
+  /// Calls until the last page, with the largest pages that the operation allows.
+  List pages(const Model& model, const std::string& region, std::string_view operation,
+             Value parameters);
+
+ private:
+  Value send(const Model& model, const Operation& operation, Request request,
+             const Endpoint& endpoint, const Credentials& credentials);
+  /// False if it was cut short by an interruption.
+  bool sleep_until(Time time);
+
+  Config config_;
+  Surroundings around_;
+  CredentialSource credentials_;
+  Pacer pacer_;
+};
+
+}  // namespace muster::aws
