@@ -1,0 +1,58 @@
+#include "drivers/api.h"
+
+namespace muster {
+
+Value Api::call(std::string_view service, std::string_view operation,
+                const Value& parameters) const {
+  return client_.call(aws::model_of(service), region_, operation, parameters);
+}
+
+List Api::list(std::string_view service, std::string_view operation, const Value& parameters,
+               std::string_view path) const {
+  List all;
+  for (const Value& page : client_.pages(aws::model_of(service), region_, operation, parameters)) {
+    for (Value& item : page.collect(path)) all.push_back(std::move(item));
+  }
+  return all;
+}
+
+Value filtered(std::string_view name, const Value& values) {
+  const Value filter = Map{{"Name", name}, {"Values", values.is_list() ? values : List{values}}};
+  return Map{{"Filters", List{filter}}};
+}
+
+List as_pairs(const Value& map) {
+  List pairs;
+  for (const auto& [key, value] : map.map())
+    pairs.emplace_back(Map{{"Key", key}, {"Value", value}});
+  return pairs;
+}
+
+Map from_pairs(const Value& pairs) {
+  Map map;
+  for (const Value& pair : pairs.list()) map.emplace(pair["Key"].text(), pair["Value"].text());
+  return map;
+}
+
+std::vector<List> chunks(const List& items, std::size_t size) {
+  std::vector<List> runs;
+  for (const Value& item : items) {
+    if (runs.empty() || runs.back().size() == size) runs.emplace_back();
+    runs.back().push_back(item);
+  }
+  return runs;
+}
+
+bool says_absent(const aws::CallError& error) {
+  return matches(error.refusal.code,
+                 ".*(NotFound(Exception|Fault)?|NoSuch.*|NonExistent.*|DoesNotExist)") ||
+         // Auto Scaling has one code for nearly everything.
+         (error.refusal.code == "ValidationError" &&
+          contains(lower(error.refusal.message), "not found"));
+}
+
+bool says_denied(const aws::CallError& error) {
+  return matches(error.refusal.code, "AccessDenied.*|UnauthorizedOperation|AuthorizationError");
+}
+
+}  // namespace muster

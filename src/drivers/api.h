@@ -1,0 +1,44 @@
+// AWS in one region, on behalf of one deploy: all that a type's hooks may touch.
+#pragma once
+
+#include "aws/client.h"
+#include "resource/cloud.h"
+
+namespace muster {
+
+class Api {
+ public:
+  Api(aws::Client& client, Clock& clock, std::string region, Marks owner)
+      : client_(client), clock_(clock), region_(std::move(region)), owner_(std::move(owner)) {}
+
+  const std::string& region() const { return region_; }
+  const Marks& owner() const { return owner_; }
+  Time now() const { return clock_.now(); }
+
+  Value call(std::string_view service, std::string_view operation, const Value& parameters) const;
+  /// What stands at `path` in every page.
+  List list(std::string_view service, std::string_view operation, const Value& parameters,
+            std::string_view path) const;
+
+ private:
+  aws::Client& client_;
+  Clock& clock_;
+  std::string region_;
+  Marks owner_;
+};
+
+/// The parameters of an EC2 or Auto Scaling listing with one filter.
+Value filtered(std::string_view name, const Value& values);
+
+/// [{Key, Value}] and back.
+List as_pairs(const Value& map);
+Map from_pairs(const Value& pairs);
+
+/// `items` in runs of at most `size`.
+std::vector<List> chunks(const List& items, std::size_t size);
+
+/// Whether the error says that the thing asked about does not exist.
+bool says_absent(const aws::CallError& error);
+bool says_denied(const aws::CallError& error);
+
+}  // namespace muster

@@ -1,0 +1,106 @@
+// Finds what keeps part of a network from being deleted. EC2 says only "DependencyViolation".
+
+#include <fmt/core.h>
+
+#include "drivers/services.h"
+
+namespace muster {
+namespace {
+
+bool is_ours(const Api& api, const Value& tags) {
+  return marks_in(from_pairs(tags)).deploy == api.owner().deploy;
+}
+
+/// The first foreign one, or else the first.
+Blocker worst(const std::vector<Blocker>& found) {
+  const auto foreign = std::ranges::find(found, true, &Blocker::foreign);
+  if (foreign != found.end()) return *foreign;
+  return found.empty() ? Blocker() : found.front();
+}
+
+List in_vpc(const Api& api, const Value& vpc, const char* call, const char* result) {
+  List found = api.list("ec2", call, filtered("vpc-id", vpc), result);
+  std::erase_if(found, [&](const Value& item) { return item["VpcId"] != vpc; });
+  return found;
+}
+
+/// The machines and interfaces in the VPC that `holds` picks out.
+std::vector<Blocker> occupants(const Api& api, const Value& vpc,
+                               const std::function<bool(const Value&)>& holds) {
+  std::vector<Blocker> found;
+  for (const Value& instance : in_vpc(api, vpc, "DescribeInstances", "Reservations.Instances")) {
+    const Value& state = instance["State"]["Name"];
+    if (state == "terminated" || !holds(instance)) continue;
+    found.push_back({"instance " + instance["InstanceId"].text(),
+                     state != "shutting-down" && !is_ours(api, instance["Tags"])});
+  }
+  for (const Value& each : in_vpc(api, vpc, "DescribeNetworkInterfaces", "NetworkInterfaces")) {
+    if (!holds(each) || !each["Attachment"]["InstanceId"].is_empty()) continue;
+    // An interface that a service manages may be the last trace of something that we deleted.
+    const bool managed = each["RequesterManaged"].is_true() ||
+                         either(each["InterfaceType"], "interface") != "interface";
+    const std::string description = each["Description"].text();
+    found.push_back({fmt::format("network interface {}{}", each["NetworkInterfaceId"].text(),
+                                 description.empty() ? "" : " (" + description + ")"),
+                     !managed && !is_ours(api, each["TagSet"])});
+  }
+  return found;
+}
+
+bool mentions(const Value& item, std::string_view path, const std::string& id) {
+  return has(Value(item.collect(path)).texts(), id);
+}
+
+}  // namespace
+
+Blocker subnet_blocker(const Api& api, const Write& write) {
+  return worst(occupants(api, write.live.properties["VpcId"],
+                         [&](const Value& item) { return item["SubnetId"] == write.live.id; }));
+}
+
+Blocker gateway_blocker(const Api& api, const Write& write) {
+  return worst(occupants(api, write.live.properties["VpcId"], [](const Value& item) {
+    return !either(item["PublicIpAddress"], item["Association"]["PublicIp"]).is_empty();
+  }));
+}
+
+Blocker group_blocker(const Api& api, const Write& write) {
+  const std::string& id = write.live.id;
+  const Value& vpc = write.live.properties["VpcId"];
+  std::vector<Blocker> found = occupants(api, vpc, [&](const Value& item) {
+    return mentions(item, "SecurityGroups.GroupId", id) || mentions(item, "Groups.GroupId", id);
+  });
+  for (const Value& group : in_vpc(api, vpc, "DescribeSecurityGroups", "SecurityGroups")) {
+    if (group["GroupId"] != id &&
+        (mentions(group, "IpPermissions.UserIdGroupPairs.GroupId", id) ||
+         mentions(group, "IpPermissionsEgress.UserIdGroupPairs.GroupId", id))) {
+      found.push_back(
+          {"a rule in security group " + group["GroupId"].text(), !is_ours(api, group["Tags"])});
+    }
+  }
+  return worst(found);
+}
+
+Blocker vpc_blocker(const Api& api, const Write& write) {
+  std::vector<Blocker> found;
+  const auto add = [&](const char* noun, const char* call, const char* result, const char* id) {
+    for (const Value& item : in_vpc(api, write.live.id, call, result)) {
+      // The default group and the main table go with the VPC.
+      if (item["GroupName"] == "default" || mentions(item, "Associations.Main", "true")) continue;
+      found.push_back({fmt::format("{} {}", noun, item[id].text()), !is_ours(api, item["Tags"])});
+    }
+  };
+  add("subnet", "DescribeSubnets", "Subnets", "SubnetId");
+  add("security group", "DescribeSecurityGroups", "SecurityGroups", "GroupId");
+  add("route table", "DescribeRouteTables", "RouteTables", "RouteTableId");
+  const Value attached = filtered("attachment.vpc-id", write.live.id);
+  for (const Value& gateway :
+       api.list("ec2", "DescribeInternetGateways", attached, "InternetGateways")) {
+    if (!mentions(gateway, "Attachments.VpcId", write.live.id)) continue;
+    found.push_back({"internet gateway " + gateway["InternetGatewayId"].text(),
+                     !is_ours(api, gateway["Tags"])});
+  }
+  return worst(found);
+}
+
+}  // namespace muster

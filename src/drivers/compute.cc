@@ -1,0 +1,130 @@
+// What machines are launched from and reached by: templates, key pairs and Elastic IPs.
+
+#include "drivers/services.h"
+#include "resource/pool.h"
+
+namespace muster {
+namespace {
+
+using enum Change;
+using Kind = Failure::Kind;
+
+ResourceType key_pair() {
+  return {
+      .rules = {.name = "AWS::EC2::KeyPair",
+                .noun = "key pair",
+                .properties = {{.name = "KeyName", .change = replace},
+                               {.name = "KeyType", .change = initial},
+                               {.name = "PublicKeyMaterial", .change = initial}},
+                .named_by = "KeyName"},
+      .service = "ec2",
+      .id = "KeyPairId",
+      .attributes = {"KeyName"},
+      .tagging = &ec2_tagging,
+      .tagged_as = "key-pair",
+      .list = {.call = "DescribeKeyPairs", .result = "KeyPairs", .by_id = "KeyPairIds"},
+      .create = {.name = "ImportKeyPair"},
+      .destroy = {.name = "DeleteKeyPair",
+                  .prepare =
+                      [](const Write& write, Value& request) {
+                        request = Map{{"KeyName", write.live.attributes["KeyName"]}};
+                      }},
+  };
+}
+
+void read_latest_version(const Api& api, Value& item) {
+  const Value versions = api.call("ec2", "DescribeLaunchTemplateVersions",
+                                  Map{{"LaunchTemplateId", item["LaunchTemplateId"]},
+                                      {"Versions", List{item["LatestVersionNumber"]}}});
+  Value data = versions.at("LaunchTemplateVersions.0.LaunchTemplateData");
+  // Only tags for what a launch makes belong to the data; the template's own are compared apart.
+  List for_launches = data["TagSpecifications"].list();
+  std::erase_if(for_launches,
+                [](const Value& each) { return each["ResourceType"] == "launch-template"; });
+  data.set("TagSpecifications", for_launches);
+  item.set("LaunchTemplateData", data);
+}
+
+void number_version(const Api& /*api*/, Value& item) {
+  item.set("LatestVersionNumber", either(item["LatestVersionNumber"], item["VersionNumber"]));
+}
+
+ResourceType launch_template() {
+  return {
+      .rules = {.name = "AWS::EC2::LaunchTemplate",
+                .noun = "launch template",
+                .properties = {{.name = "LaunchTemplateName", .change = replace},
+                               {.name = "LaunchTemplateData",
+                                .renews = "LatestVersionNumber",
+                                .update = "CreateLaunchTemplateVersion"}},
+                .named_by = "LaunchTemplateName",
+                .headline = {"LaunchTemplateData.InstanceType", "LaunchTemplateData.ImageId"}},
+      .service = "ec2",
+      .id = "LaunchTemplateId",
+      .attributes = {"LatestVersionNumber"},
+      .tagging = &ec2_tagging,
+      .tagged_as = "launch-template",
+      .list = {.call = "DescribeLaunchTemplates",
+               .result = "LaunchTemplates",
+               .by_id = "LaunchTemplateIds",
+               .detail = read_latest_version},
+      .shape = number_version,
+      .create = {.name = "CreateLaunchTemplate", .result = "LaunchTemplate"},
+      .updates = {{.name = "CreateLaunchTemplateVersion", .result = "LaunchTemplateVersion"}},
+      .destroy = {.name = "DeleteLaunchTemplate"},
+  };
+}
+
+ResourceType elastic_ip() {
+  return {
+      .rules = {.name = "AWS::EC2::EIP",
+                .noun = "Elastic IP",
+                .properties = {{.name = "Domain", .change = initial}}},
+      .service = "ec2",
+      .id = "AllocationId",
+      .attributes = {"PublicIp"},
+      .tagging = &ec2_tagging,
+      .tagged_as = "elastic-ip",
+      .list = {.call = "DescribeAddresses", .result = "Addresses", .by_id = "AllocationIds"},
+      .create = {.name = "AllocateAddress"},
+      .destroy = {.name = "ReleaseAddress"},
+      // AWS says this of an address that a deleted NAT gateway has not let go yet.
+      .errors = {{"AuthFailure", "permission to access the specified resource", Kind::blocked}},
+  };
+}
+
+bool is_idle(const Value& /*listed*/, const Value& address) {
+  return address["InstanceId"].is_empty();
+}
+
+/// The plan has shown that the address moves, so it may be taken from its last holder.
+void allow_moving(const Write& write, Value& request) {
+  request.slot("AllowReassociation") = write.action == Action::update;
+}
+
+ResourceType address_association() {
+  return {
+      .rules = {.name = "AWS::EC2::EIPAssociation",
+                .noun = "address association",
+                .properties = {{.name = "AllocationId"}, {.name = "InstanceId"}},
+                .key = {"AllocationId"},
+                .parent = {"AWS::EC2::EIP", "AllocationId"},
+                .ends_with = {node_type, "InstanceId"}},
+      .service = "ec2",
+      .attributes = {"AssociationId"},
+      .list = {.skip = is_idle},
+      .create = {.name = "AssociateAddress", .prepare = allow_moving},
+      .destroy = {.name = "DisassociateAddress"},
+      .errors = {{"IncorrectInstanceState", "", Kind::blocked},
+                 {"InvalidInstanceID", "", Kind::blocked},
+                 {"Gateway.NotAttached", "", Kind::lagging, "AWS::EC2::VPCGatewayAttachment"}},
+  };
+}
+
+}  // namespace
+
+Types compute_types() {
+  return {key_pair(), launch_template(), elastic_ip(), address_association()};
+}
+
+}  // namespace muster

@@ -1,0 +1,132 @@
+// Objects that a basket refers to by id or tag, described as an entry of their kind would be.
+
+#include <fmt/core.h>
+
+#include "base/parallel.h"
+#include "drivers/account.h"
+
+namespace muster {
+namespace {
+
+Strings tag_texts(const Value& pairs) {
+  Strings texts;
+  for (const auto& [key, value] : from_pairs(pairs)) texts.push_back(key + "=" + value.text());
+  return texts;
+}
+
+/// The one item that the question selects.
+Value only(const Api& api, const Value& question, const List& items, const char* noun,
+           const char* id) {
+  if (items.size() == 1) return items.front();
+  const std::string what =
+      question["tag"].is_null() ? question["id"].text() : "tagged " + question["tag"].text();
+  if (items.empty()) throw Error(fmt::format("{} has no {} {}", api.region(), noun, what));
+  Strings ids = Value(Value(items).collect(id)).texts();
+  std::ranges::sort(ids);
+  throw Error(fmt::format("{} are {}: {}", count_of(ids.size(), noun), what, join(ids, ", ")));
+}
+
+List selected_in_ec2(const Api& api, const Value& question, const char* call, const char* result,
+                     const char* id, const char* id_filter) {
+  const std::string tag = question["tag"].text();
+  const auto equals = tag.find('=');
+  const Value filter = tag.empty()
+                           ? filtered(id_filter, question["id"])
+                           : filtered("tag:" + tag.substr(0, equals), tag.substr(equals + 1));
+  List items = api.list("ec2", call, filter, result);
+  // Filters read * and ? as wildcards, and a reference does not.
+  std::erase_if(items, [&](const Value& item) {
+    return tag.empty() ? item[id] != question["id"] : !has(tag_texts(item["Tags"]), tag);
+  });
+  return items;
+}
+
+/// A subnet is public if its table, or failing that the main one, leads to an internet gateway.
+bool is_public(const Value& subnet_id, const List& tables) {
+  const Value* chosen = nullptr;
+  for (const Value& table : tables) {
+    for (const Value& association : table["Associations"].list()) {
+      if (association["SubnetId"] == subnet_id || (!chosen && association["Main"].is_true()))
+        chosen = &table;
+    }
+  }
+  return chosen && std::ranges::any_of(chosen->collect("Routes.GatewayId"), [](const Value& id) {
+           return id.text().starts_with("igw-");
+         });
+}
+
+Value describe_vpc(const Api& api, const Value& question) {
+  const Value vpc =
+      only(api, question, selected_in_ec2(api, question, "DescribeVpcs", "Vpcs", "VpcId", "vpc-id"),
+           "VPC", "VpcId");
+  const Value inside = filtered("vpc-id", vpc["VpcId"]);
+  List subnets;
+  List tables;
+  in_parallel({[&] { subnets = api.list("ec2", "DescribeSubnets", inside, "Subnets"); },
+               [&] { tables = api.list("ec2", "DescribeRouteTables", inside, "RouteTables"); }});
+  Value described =
+      Map{{"id", vpc["VpcId"]}, {"ip_block", vpc["CidrBlock"]}, {"region", api.region()}};
+  for (const Value& subnet : subnets) {
+    described.slot("subnets").slot(subnet["SubnetId"].text()) =
+        Map{{"id", subnet["SubnetId"]},
+            {"name", from_pairs(subnet["Tags"])["Name"]},
+            {"zone", subnet["AvailabilityZone"]},
+            {"public", is_public(subnet["SubnetId"], tables)},
+            {"tags", tag_texts(subnet["Tags"])}};
+  }
+  return described;
+}
+
+Value describe_firewall(const Api& api, const Value& question) {
+  const List groups = selected_in_ec2(api, question, "DescribeSecurityGroups", "SecurityGroups",
+                                      "GroupId", "group-id");
+  return Map{{"id", only(api, question, groups, "security group", "GroupId")["GroupId"]}};
+}
+
+Value describe_balancer(const Api& api, const Value& question) {
+  List balancers = api.list("elbv2", "DescribeLoadBalancers", {}, "LoadBalancers");
+  Strings wanted = {question["id"].text()};
+  for (const List& some : chunks(
+           question["tag"].is_null() ? List() : Value(balancers).collect("LoadBalancerArn"), 20)) {
+    for (const Value& each :
+         api.list("elbv2", "DescribeTags", Map{{"ResourceArns", some}}, "TagDescriptions")) {
+      if (has(tag_texts(each["Tags"]), question["tag"].text()))
+        wanted.push_back(each["ResourceArn"].text());
+    }
+  }
+  std::erase_if(balancers, [&](const Value& each) {
+    return !has(wanted, each["LoadBalancerArn"].text()) &&
+           !has(wanted, each["LoadBalancerName"].text());
+  });
+  const Value balancer = only(api, question, balancers, "load balancer", "LoadBalancerName");
+  const Value& arn = balancer["LoadBalancerArn"];
+  Map groups;
+  for (const Value& group :
+       api.list("elbv2", "DescribeTargetGroups", Map{{"LoadBalancerArn", arn}}, "TargetGroups")) {
+    groups[group["TargetGroupName"].text()] =
+        Map{{"arn", group["TargetGroupArn"]},
+            {"full_name", split(group["TargetGroupArn"].text(), ":").back()},
+            {"target_type", either(group["TargetType"], "instance")}};
+  }
+  return Map{{"id", arn},
+             {"arn", arn},
+             {"dns_name", lower(balancer["DNSName"].text())},
+             {"zone_id", balancer["CanonicalHostedZoneId"]},
+             {"full_name", split(arn.text(), ":loadbalancer/").back()},
+             {"security_group", balancer.at("SecurityGroups.0")},
+             {"target_groups", groups}};
+}
+
+}  // namespace
+
+Value describe_foreign(const Api& api, const Value& question) {
+  const Value& kind = question["kind"];
+  if (kind == "vpcs") return describe_vpc(api, question);
+  if (kind == "firewall_rules") return describe_firewall(api, question);
+  if (kind == "loadbalancers") return describe_balancer(api, question);
+  if (question["id"].text().starts_with("arn:"))
+    return Map{{"id", question["id"]}, {"arn", question["id"]}};
+  throw Error(fmt::format("existing `{}` are named by their ARN, as `id`", kind.text()));
+}
+
+}  // namespace muster

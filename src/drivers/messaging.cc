@@ -1,0 +1,167 @@
+// Topics, their subscriptions, and queues.
+
+#include <fmt/core.h>
+
+#include "base/json.h"
+#include "drivers/services.h"
+
+namespace muster {
+namespace {
+
+using enum Change;
+using Kind = Failure::Kind;
+
+const Link topic_link{"AWS::SNS::Topic", "TopicArn"};
+
+const Tagging topic_tagging{
+    .attach = attach_pairs,
+    .read = [](const Api& api, const ResourceType&, const List& ids) -> Map {
+      return {{ids[0].text(), from_pairs(api.call("sns", "ListTagsForResource",
+                                                  Map{{"ResourceArn", ids[0]}})["Tags"])}};
+    },
+    .add =
+        [](const Api& api, const ResourceType&, const Write& write, const Value& tags) {
+          api.call("sns", "TagResource",
+                   Map{{"ResourceArn", write.live.id}, {"Tags", as_pairs(tags)}});
+        },
+    .remove =
+        [](const Api& api, const ResourceType&, const Write& write, const Strings& keys) {
+          api.call("sns", "UntagResource", Map{{"ResourceArn", write.live.id}, {"TagKeys", keys}});
+        },
+};
+
+void name_topic(const Api& /*api*/, Value& item) {
+  const std::string arn = item["TopicArn"].text();
+  item.set("TopicName", arn.substr(arn.rfind(':') + 1));
+}
+
+ResourceType topic() {
+  return {
+      .rules = {.name = topic_link.type,
+                .noun = "topic",
+                .properties = {{.name = "TopicName", .change = replace, .send = "Name"}},
+                .named_by = "TopicName"},
+      .service = "sns",
+      .id = "TopicArn",
+      .attributes = {"TopicName"},
+      .tagging = &topic_tagging,
+      .list = {.call = "ListTopics", .result = "Topics"},
+      .shape = name_topic,
+      .create = {.name = "CreateTopic"},
+      .destroy = {.name = "DeleteTopic"},
+  };
+}
+
+/// One that nobody has confirmed has no ARN and cannot be deleted. AWS drops it after two days.
+Value unsubscribe(const Api& api, const Write& write) {
+  const Value& arn = write.live.attributes["SubscriptionArn"];
+  if (arn.text().starts_with("arn:")) api.call("sns", "Unsubscribe", Map{{"SubscriptionArn", arn}});
+  return {};
+}
+
+ResourceType subscription() {
+  return {
+      .rules = {.name = "AWS::SNS::Subscription",
+                .noun = "subscription",
+                .properties = {{.name = "TopicArn"}, {.name = "Protocol"}, {.name = "Endpoint"}},
+                .key = {"TopicArn", "Protocol", "Endpoint"},
+                .parent = topic_link,
+                .ends_with = topic_link},
+      .service = "sns",
+      .attributes = {"SubscriptionArn"},
+      .list = {.call = "ListSubscriptionsByTopic", .result = "Subscriptions"},
+      .create = {.name = "Subscribe"},
+      .destroy = {.run = unsubscribe},
+  };
+}
+
+const Tagging queue_tagging{
+    .attach = [](const ResourceType&, const Value& tags,
+                 Value& request) { request.slot("tags") = tags; },
+    .read = [](const Api& api, const ResourceType&, const List& ids) -> Map {
+      return {{ids[0].text(),
+               api.call("sqs", "ListQueueTags", Map{{"QueueUrl", ids[0]}})["Tags"].map()}};
+    },
+    .add =
+        [](const Api& api, const ResourceType&, const Write& write, const Value& tags) {
+          api.call("sqs", "TagQueue", Map{{"QueueUrl", write.live.id}, {"Tags", tags}});
+        },
+    .remove =
+        [](const Api& api, const ResourceType&, const Write& write, const Strings& keys) {
+          api.call("sqs", "UntagQueue", Map{{"QueueUrl", write.live.id}, {"TagKeys", keys}});
+        },
+};
+
+/// A queue is listed as its URL alone, which ends with the account and the name.
+void shape_queue(const Api& api, Value& item) {
+  const std::string url = either(item["QueueUrl"], item).text();
+  const Strings parts = split(url, "/");
+  if (parts.size() < 2) return;
+  item = Map{{"QueueUrl", url},
+             {"QueueName", parts.back()},
+             {"Arn", fmt::format("arn:{}:sqs:{}:{}:{}", aws::partition_of(api.region()).name,
+                                 api.region(), parts[parts.size() - 2], parts.back())}};
+}
+
+void read_queue(const Api& api, Value& item) {
+  const Value reply =
+      api.call("sqs", "GetQueueAttributes",
+               Map{{"QueueUrl", item["QueueUrl"]}, {"AttributeNames", List{"All"}}});
+  for (const auto& [name, value] : reply["Attributes"].map()) {
+    const bool is_document = name.ends_with("Policy") && !value.is_empty();
+    item.set(name, is_document ? parse_json(value.text()) : value);
+  }
+}
+
+Property queue_attribute(const std::string& name, Value unset, Compare compare = Compare::loosely) {
+  return {.name = name,
+          .compare = compare,
+          .unset = std::move(unset),
+          .send = "Attributes." + name,
+          .update = "SetQueueAttributes"};
+}
+
+ResourceType queue() {
+  return {
+      .rules =
+          {.name = "AWS::SQS::Queue",
+           .noun = "queue",
+           .properties = {{.name = "QueueName", .change = replace},
+                          {.name = "FifoQueue", .change = replace, .send = "Attributes.FifoQueue"},
+                          queue_attribute("ContentBasedDeduplication", false),
+                          queue_attribute("DelaySeconds", 0),
+                          queue_attribute("MaximumMessageSize", 1 << 20),
+                          queue_attribute("MessageRetentionPeriod", 345'600),
+                          queue_attribute("ReceiveMessageWaitTimeSeconds", 0),
+                          queue_attribute("VisibilityTimeout", 30),
+                          queue_attribute("KmsMasterKeyId", ""),
+                          queue_attribute("KmsDataKeyReusePeriodSeconds", 300),
+                          queue_attribute("RedrivePolicy", "", Compare::as_policy),
+                          queue_attribute("Policy", "", Compare::as_policy)},
+           .named_by = "QueueName"},
+      .service = "sqs",
+      .id = "QueueUrl",
+      .attributes = {"Arn", "QueueName"},
+      .tagging = &queue_tagging,
+      // The listing takes up to a minute to show a new queue, and as long to drop a deleted one.
+      .list = {.call = "ListQueues",
+               .result = "QueueUrls",
+               .by_name =
+                   [](const Api& api, const std::string& name) {
+                     return api.call("sqs", "GetQueueUrl", Map{{"QueueName", name}});
+                   },
+               .detail = read_queue},
+      .shape = shape_queue,
+      .create = {.name = "CreateQueue"},
+      .destroy = {.name = "DeleteQueue"},
+      .errors = {{"QueueDeletedRecently", "", Kind::blocked},
+                 {"InvalidParameterValue", "dead letter target does not exist", Kind::lagging,
+                  "AWS::SQS::Queue"}},
+  };
+}
+
+}  // namespace
+
+Types messaging_types() { return {topic(), subscription(), queue()}; }
+
+}  // namespace muster

@@ -1,0 +1,233 @@
+// A node is a member of a scaling group that holds an index. The group launches the machines, so
+// creating a node claims one that nobody holds, and the tags that follow mirror the claim.
+
+#include <fmt/core.h>
+
+#include "base/parallel.h"
+#include "drivers/services.h"
+#include "resource/pool.h"
+
+namespace muster {
+namespace {
+
+using enum Change;
+using Kind = Failure::Kind;
+
+/// By id.
+Map instances_with(const Api& api, const Value& filter) {
+  Map found;
+  for (Value& instance : api.list("ec2", "DescribeInstances", filter, "Reservations.Instances")) {
+    const std::string id = instance["InstanceId"].text();
+    found.emplace(id, std::move(instance));
+  }
+  return found;
+}
+
+void add_missing(const Api& api, const List& members, Map& instances) {
+  List missing;
+  for (const Value& member : members) {
+    if (!instances.contains(member["InstanceId"].text())) missing.push_back(member["InstanceId"]);
+  }
+  // Unlike a list of ids, a filter does not fail for one that EC2 has forgotten.
+  for (const List& some : chunks(missing, 200)) {
+    instances.merge(instances_with(api, filtered("instance-id", some)));
+  }
+}
+
+bool is_leaving(const Value& member) {
+  const std::string state = member["LifecycleState"].text();
+  return state.starts_with("Terminat") || state.starts_with("Detach");
+}
+
+/// Such a member does not count towards the desired capacity.
+bool is_standing_by(const Value& member) {
+  return contains(member["LifecycleState"].text(), "Standby");
+}
+
+bool is_dead(const Value& instance) {
+  return has({"", "shutting-down", "terminated"}, instance["State"]["Name"].text());
+}
+
+Object node_of(const Api& api, const Value& group, const Value& member, const Value& instance) {
+  const Map tags = from_pairs(instance["Tags"]);
+  const Value& state = instance["State"]["Name"];
+  const Value public_ip =
+      instance["PublicIpAddress"].is_empty() ? Value() : instance["PublicIpAddress"];
+  Object node{
+      .family = {node_type, api.region()},
+      .id = member["InstanceId"].text(),
+      .properties = Map{{"AutoScalingGroupName", group["AutoScalingGroupName"]}, {"Tags", tags}},
+      .attributes = compact({{"PrivateIp", instance["PrivateIpAddress"]},
+                             {"PublicIp", public_ip},
+                             {"BestIp", either(public_ip, instance["PrivateIpAddress"])},
+                             {"Zone", instance["Placement"]["AvailabilityZone"]},
+                             {"InstanceType", instance["InstanceType"]},
+                             {"State", state},
+                             {"Standby", is_standing_by(member) ? Value(true) : Value()}})};
+  if (marks_in(tags).deploy == api.owner().deploy) node.marks = marks_in(tags);
+
+  if (is_leaving(member)) {
+    node.status = Status::leaving;
+    node.reason = "terminating";
+  } else if (member["LifecycleState"].text().starts_with("Pending") || state == "pending") {
+    node.status = Status::pending;
+    node.reason = "starting";
+  } else if (is_dead(instance)) {
+    // With health checks suspended, a group keeps counting a machine that no longer exists.
+    node.status = Status::failed;
+    node.reason = "terminated";
+  }
+  return node;
+}
+
+Objects list_nodes(const Api& api, const std::function<const List&()>& groups,
+                   const std::set<std::string>& known) {
+  Map instances;
+  in_parallel(
+      {[&] { groups(); }, [&] { instances = instances_with(api, filter_by_owner(api.owner())); }});
+  add_missing(api, Value(groups()).collect("Instances"), instances);
+
+  Objects nodes;
+  std::set<std::string> departed = known;
+  for (const Value& group : groups()) {
+    for (const Value& member : group["Instances"].list()) {
+      nodes.push_back(node_of(api, group, member, instances[member["InstanceId"].text()]));
+      departed.erase(nodes.back().id);
+    }
+  }
+  for (const std::string& id : departed) {
+    if (!instances.contains(id) || !is_dead(instances[id])) continue;
+    nodes.push_back({.family = {node_type, api.region()},
+                     .id = id,
+                     .status = Status::gone,
+                     .reason = "terminated"});
+  }
+  return nodes;
+}
+
+/// Resumes those of `needed` that the basket suspended, and gives those that someone else did.
+Strings resume(const Api& api, const Value& group, const Strings& needed, const Value& node) {
+  Strings ours;
+  Strings others;
+  for (const Value& process : group.collect("SuspendedProcesses.ProcessName")) {
+    if (!has(needed, process.text())) continue;
+    (has(node["MayResume"].texts(), process.text()) ? ours : others).push_back(process.text());
+  }
+  if (!ours.empty()) {
+    api.call(
+        "autoscaling", "ResumeProcesses",
+        Map{{"AutoScalingGroupName", group["AutoScalingGroupName"]}, {"ScalingProcesses", ours}});
+  }
+  return others;
+}
+
+/// Why a node has no machine yet.
+Failure shortage(const Api& api, const Value& group, const Write& write, std::size_t in_service) {
+  if (group.is_null()) return {Kind::blocked, "waiting for the group to be listed"};
+  if (has(resume(api, group, {"Launch", "AddToLoadBalancer"}, write.desired), "Launch")) {
+    return {Kind::refused, "the group's Launch process was suspended outside muster"};
+  }
+  const Value latest =
+      api.call("autoscaling", "DescribeScalingActivities",
+               Map{{"AutoScalingGroupName", group["AutoScalingGroupName"]}, {"MaxRecords", 1}})
+          .at("Activities.0");
+  // The activity of a new group may have begun a little before this step did.
+  const bool recent = parse_time(latest["StartTime"].text()).value_or(Time()) > write.began - 10s;
+  if (latest["StatusCode"] == "Failed" && recent) {
+    const std::string why = latest["StatusMessage"].text();
+    const std::string message = "the group cannot launch a machine: " + why;
+    if (!contains(lower(why), "instance profile")) return {Kind::refused, message};
+    return {Kind::lagging, message, "AWS::IAM::InstanceProfile"};
+  }
+  const std::int64_t wanted = group["DesiredCapacity"].integer();
+  if (static_cast<std::int64_t>(in_service) >= wanted && api.now() - write.began > 30s) {
+    return {Kind::refused, "the group was made smaller meanwhile; run `up` again"};
+  }
+  return {Kind::blocked,
+          fmt::format("waiting for machines, {} of {} in service", in_service, wanted)};
+}
+
+std::vector<Outcome> claim_nodes(const Api& api, std::span<const Write> writes) {
+  const Write& first = writes.front();
+  Value group;
+  Map instances;
+  in_parallel({[&] { group = describe_group(api, first.desired["AutoScalingGroupName"]); },
+               [&] { instances = instances_with(api, filter_by_owner(api.owner())); }});
+
+  std::vector<Outcome> outcomes;
+  std::size_t in_service = 0;
+  for (const Value& member : group["Instances"].list()) {
+    Object node = node_of(api, group, member, instances[member["InstanceId"].text()]);
+    if (node.status != Status::ready) continue;
+    ++in_service;
+    if (outcomes.size() < writes.size() && !first.taken->contains(node.id))
+      outcomes.push_back({std::move(node)});
+  }
+  if (outcomes.size() < writes.size()) {
+    outcomes.resize(writes.size(), {.failure = shortage(api, group, first, in_service)});
+  }
+  return outcomes;
+}
+
+/// Terminates these very machines. Left to shrink by itself, the group would choose others.
+std::vector<Outcome> terminate_nodes(const Api& api, std::span<const Write> writes) {
+  const Value& node = writes.front().live.properties;
+  const Value group = describe_group(api, node["AutoScalingGroupName"]);
+  std::set<std::string> staying;
+  std::set<std::string> counted;
+  for (const Value& member : group["Instances"].list()) {
+    if (is_leaving(member)) continue;
+    staying.insert(member["InstanceId"].text());
+    if (!is_standing_by(member)) counted.insert(member["InstanceId"].text());
+  }
+
+  // Machines beyond the desired capacity are already not counted in it.
+  std::int64_t desired = group["DesiredCapacity"].integer();
+  std::int64_t count = std::ssize(counted);
+  std::vector<bool> shrinks;
+  for (const Write& write : writes) {
+    shrinks.push_back(counted.contains(write.live.id) && !write.replacing && count-- <= desired);
+    if (shrinks.back()) --desired;
+  }
+  resume(api, group, {"Terminate"}, node);
+  if (desired < group["MinSize"].integer()) {
+    api.call("autoscaling", "UpdateAutoScalingGroup",
+             Map{{"AutoScalingGroupName", node["AutoScalingGroupName"]}, {"MinSize", desired}});
+  }
+
+  std::vector<Outcome> outcomes(writes.size(), {{.status = Status::leaving}});
+  parallel_for(writes.size(), [&](std::size_t i) {
+    if (!staying.contains(writes[i].live.id)) return;
+    try {
+      api.call("autoscaling", "TerminateInstanceInAutoScalingGroup",
+               Map{{"InstanceId", writes[i].live.id},
+                   {"ShouldDecrementDesiredCapacity", bool(shrinks[i])}});
+    } catch (const aws::CallError& error) {
+      outcomes[i].failure = classify(resource_type(node_type), Action::remove, error);
+    }
+  });
+  return outcomes;
+}
+
+}  // namespace
+
+Types node_types() {
+  const Link group{"AWS::AutoScaling::AutoScalingGroup", "AutoScalingGroupName"};
+  return {{
+      .rules = {.name = node_type,
+                .noun = "node",
+                .properties = {{.name = "AutoScalingGroupName", .change = replace},
+                               {.name = "MayResume", .change = initial, .write_only = true}},
+                .parent = group,
+                .ends_with = group,
+                .claims = true,
+                .patience = 30min},
+      .service = "autoscaling",
+      .tagging = &ec2_tagging,
+      .list = {.custom = list_nodes},
+      .create = {.run_all = claim_nodes},
+      .destroy = {.run_all = terminate_nodes},
+  }};
+}
+
+}  // namespace muster

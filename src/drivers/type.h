@@ -1,0 +1,134 @@
+// The description of one resource type: tables, and named hooks for what a table cannot say.
+// Listing, ownership, tags, tokens, batching, waiting and retries are written once, elsewhere.
+//
+// An "item" is an object as AWS lists it, after `shape` has given it our property names.
+#pragma once
+
+#include "drivers/api.h"
+
+namespace muster {
+
+struct ResourceType;
+
+/// How one service keeps tags.
+struct Tagging {
+  /// Listing parameters that narrow it to the owner. The result is checked again on our side.
+  Value (*filter)(const Marks& owner) = nullptr;
+  /// Adds tags to a create request.
+  void (*attach)(const ResourceType& type, const Value& tags, Value& request) = nullptr;
+  /// Fetches id to tags, for `at_once` ids a call. Unset where listings hold them.
+  Map (*read)(const Api& api, const ResourceType& type, const List& ids) = nullptr;
+  std::size_t at_once = 1;
+  void (*add)(const Api& api, const ResourceType& type, const Write& write,
+              const Value& tags) = nullptr;
+  void (*remove)(const Api& api, const ResourceType& type, const Write& write,
+                 const Strings& keys) = nullptr;
+};
+
+struct Listing {
+  /// For a member type, it is called for each parent with the parent's id. With no call, members
+  /// are at `result` in the parent's own item.
+  std::string call;
+  std::string result;
+  Value parameters;
+  /// What the call names its filters.
+  std::string filters = "Filters";
+  /// The parameter that selects by id, to find a recorded object that has lost its tags.
+  std::string by_id;
+  /// Members cost a call for each parent and are harmless to put again, so they are listed only
+  /// for parents that state says have some.
+  bool sparing = false;
+  /// Picks out members that are AWS's own.
+  bool (*skip)(const Value& listed, const Value& parent) = nullptr;
+  /// Turns one listed thing into any number of items.
+  List (*expand)(const Value& listed) = nullptr;
+  /// For a listing that lags badly: finds one item by its cloud name. Recorded objects are then
+  /// also read directly, by `detail`.
+  Value (*by_name)(const Api& api, const std::string& name) = nullptr;
+  /// Adds what the listing does not tell.
+  void (*detail)(const Api& api, Value& item) = nullptr;
+  /// Replaces all of the above. `parents` gives the items of the parent type.
+  Objects (*custom)(const Api& api, const std::function<const List&()>& parents,
+                    const std::set<std::string>& known) = nullptr;
+};
+
+/// One write. Its request gets the object's identity and those properties that the call takes.
+struct Call {
+  std::string name;
+  std::string result;  // where the reply has the item
+  /// One call for each changed property.
+  bool singly = false;
+  void (*prepare)(const Write& write, Value& request) = nullptr;
+  /// Replaces the call. Gives the item, or null.
+  Value (*run)(const Api& api, const Write& write) = nullptr;
+  /// Makes one request for many members of one parent.
+  Value (*combine)(std::span<const Write> writes) = nullptr;
+  /// Replaces the call, for many members of one parent.
+  std::vector<Outcome> (*run_all)(const Api& api, std::span<const Write> writes) = nullptr;
+};
+
+/// An item with no status is ready, and one with a status not listed here is pending.
+struct Lifecycle {
+  std::string path;
+  Strings ready;
+  Strings failed;
+  Strings leaving;
+  Strings gone;
+  std::string reason;  // the path of AWS's explanation
+  /// Replaces the listing when waiting. Gives the objects with their new status.
+  Objects (*poll)(const Api& api, Objects objects) = nullptr;
+};
+
+/// An error that means more for this type than its code says.
+struct KnownError {
+  std::string code;
+  std::string fragment;  // of the message, in lower case
+  Failure::Kind kind;
+  std::string awaits;
+};
+
+/// What keeps an object from being deleted.
+struct Blocker {
+  std::string what;
+  /// It is someone else's, so waiting will not help.
+  bool foreign = false;
+};
+
+struct ResourceType {
+  TypeRules rules;
+  std::string service;
+  /// Where an item has its id, and what requests call it if that differs. Not for keyed types.
+  std::string id;
+  std::string id_parameter;
+  /// What others may refer to, besides the id.
+  Strings attributes;
+  const Tagging* tagging = nullptr;
+  std::string tagged_as;  // the service's word for the type, in calls about tags
+
+  Listing list;
+  void (*shape)(const Api& api, Value& item) = nullptr;
+  Call create;
+  /// Properties name these. A name that is not here is a plain call, and a property that names
+  /// none is updated by making the `create` call again.
+  std::vector<Call> updates;
+  Call destroy;
+  Lifecycle status;
+  std::vector<KnownError> errors;
+  Blocker (*blocker)(const Api& api, const Write& write) = nullptr;
+
+  /// An item's cloud name, or "".
+  std::string name_of(const Value& item) const;
+};
+
+/// Every type that muster has a driver for.
+const std::map<std::string, ResourceType, std::less<>>& resource_types();
+/// Throws Error for one that there is no driver for.
+const ResourceType& resource_type(std::string_view name);
+
+/// The object that an item stands for.
+Object to_object(const ResourceType& type, const Family& family, const Value& item);
+Marks marks_in(const Value& tags);
+/// What the engine should make of an error from a write.
+Failure classify(const ResourceType& type, Action action, const aws::CallError& error);
+
+}  // namespace muster
