@@ -1,0 +1,17 @@
+// Every kind. To add one, declare it here and list it in `kinds()`.
+#pragma once
+
+#include "kinds/scope.h"
+
+namespace muster {
+
+Kind vpc_kind();
+Kind firewall_kind();
+Kind queue_kind();
+Kind notifier_kind();
+Kind role_kind();
+Kind zone_kind();
+Kind balancer_kind();
+Kind pool_kind();
+
+}  // namespace muster

@@ -1,0 +1,221 @@
+#include "kinds/firewall.h"
+
+#include "kinds/all.h"
+#include "kinds/common.h"
+#include "kinds/placement.h"
+
+namespace muster {
+namespace {
+
+constexpr DiagnosticKind rule_without_source{"rule-without-source"};
+
+struct Peer {
+  std::string name;
+  std::string property;
+  Value value;
+};
+
+struct Ports {
+  std::string protocol;
+  Value from;
+  Value to;
+
+  std::string text() const {
+    if (protocol == "-1") return "all traffic";
+    if (protocol == "icmp") return protocol;
+    return from == to ? fmt::format("{} {}", protocol, from.text())
+                      : fmt::format("{} {}-{}", protocol, from.text(), to.text());
+  }
+};
+
+Key rules_key(std::string name, std::string doc) {
+  using namespace keys;
+  return object(
+             std::move(name), std::move(doc),
+             Keys{
+                 text("proto", "The protocol")
+                     .one_of({"tcp", "udp", "icmp", "all"})
+                     .otherwise("tcp"),
+                 integer("port", "With neither this nor `port_range`, all ports").between(0, 65535),
+                 text("port_range", "Such as `8000-8100`"),
+                 text("hosts", "IPv4 blocks or addresses").list(),
+                 reference_key("firewall_rules", "Groups whose members are admitted").list(),
+                 reference_key("loadbalancers", "Balancers that are admitted").list(),
+                 text("sgs", "Groups by name or id. A pool's own is `server_pool<name>`").list(),
+                 text("lbs", "Balancers by name, or existing ones by their AWS name").list(),
+                 boolean("egress",
+                         "The rule is for traffic going out. AWS's own allow-all rule stays")
+                     .otherwise(false),
+                 boolean(
+                     "ingress",
+                     "The rule is for traffic coming in. The default is true, unless `egress` is"),
+                 text("comment", "The rule's description")
+                     .matching(R"([\w .:/()#,@\[\]+=&;{}!$*-]{0,255})",
+                               "up to 255 letters, digits, spaces and `._-:/()#,@[]+=&;{}!$*`")} +
+                 no_effect({"weight", "deny", "source_tags", "target_tags",
+                            "source_service_accounts", "target_service_accounts"},
+                           "it is for other clouds"))
+      .list();
+}
+
+Ports read_ports(Scope& scope, const Element& rule) {
+  const std::string protocol = rule["proto"].text();
+  if (protocol == "all" || protocol == "icmp") {
+    scope.forbid(rule, {"port", "port_range"}, "has no meaning for `proto: " + protocol + "`");
+    return protocol == "all" ? Ports{"-1"} : Ports{protocol, -1, -1};
+  }
+  const Element& range = rule["port_range"];
+  if (!range) return {protocol, either(rule["port"].scalar, 0), either(rule["port"].scalar, 65535)};
+  Strings ends;
+  const bool readable = matches(range.text(), R"(\s*(\d{1,5})\s*(?:-\s*(\d{1,5})\s*)?)", &ends);
+  const std::int64_t from = readable ? parse_integer(ends[0]).value_or(0) : 0;
+  const std::int64_t to = readable ? parse_integer(ends[1]).value_or(from) : -1;
+  if (from > to || to > 65535) {
+    scope.report(bad_value, range, "`{}` is not a range of ports", range.text())
+        .help("write it low-high, up to 65535");
+  }
+  return {protocol, from, to};
+}
+
+Peer peer_of(const Target& target, const char* attribute) {
+  return {target.name, "PeerGroupId", target.attribute(attribute)};
+}
+
+/// Mu names the group of a pool or balancer by its kind and name run together.
+Peer group_by_name(Scope& scope, const Element& given) {
+  const std::string name = given.text();
+  if (!scope.siblings("firewall_rules", name).empty())
+    return peer_of(scope.follow(given, "firewall_rules"), "id");
+  for (const std::string kind : {"server_pool", "loadbalancer"}) {
+    if (!name.starts_with(kind)) continue;
+    Element rest = given;
+    rest.scalar = name.substr(kind.size());
+    return peer_of(scope.follow(rest, kind + "s"), "security_group");
+  }
+  if (matches(name, "sg-[0-9a-f]+")) return {name, "PeerGroupId", name};
+  scope.report_unknown(given, "firewall_rules");
+  return {};
+}
+
+std::vector<Peer> read_peers(Scope& scope, const Element& rule) {
+  std::vector<Peer> peers;
+  for (const Element& host : rule["hosts"]) {
+    if (const auto block = read_block(scope, host))
+      peers.push_back({block->text(), "CidrIp", block->text()});
+  }
+  for (const Element& each : rule["firewall_rules"])
+    peers.push_back(peer_of(scope.follow(each, "firewall_rules"), "id"));
+  for (const Element& each : rule["sgs"]) peers.push_back(group_by_name(scope, each));
+  for (const Element& each : rule["loadbalancers"])
+    peers.push_back(peer_of(scope.follow(each, "loadbalancers"), "security_group"));
+  for (const Element& each : rule["lbs"]) {
+    // In a basket with no balancer of its own, the name cannot be a slip for one.
+    const bool outside = each.text().starts_with("arn:") || scope.all_of("loadbalancers").empty();
+    const Element reference = outside ? Element::from(Map{{"id", each.scalar}}, each.span) : each;
+    peers.push_back(peer_of(scope.follow(reference, "loadbalancers"), "security_group"));
+  }
+
+  const Strings sources = {"hosts", "firewall_rules", "sgs", "loadbalancers", "lbs"};
+  if (std::ranges::none_of(sources, [&](const std::string& key) { return rule[key].given(); })) {
+    scope.report(rule_without_source, rule, "the rule does not say whom it admits")
+        .help("add `hosts`, `sgs` or `lbs`; for the whole internet, write `hosts: [0.0.0.0/0]`");
+  }
+  std::erase_if(peers, [](const Peer& peer) { return peer.name.empty(); });
+  return peers;
+}
+
+class Group {
+ public:
+  Group(Scope& scope, const Handle& group) : scope_(scope), id_(group.id()) {}
+
+  void add_rules(const Element& rules) {
+    for (const Element& rule : rules) {
+      const Ports ports = read_ports(scope_, rule);
+      const bool out = rule["egress"].is_true();
+      const bool in = rule["ingress"] ? rule["ingress"].is_true() : !out;
+      if (!in && !out)
+        scope_.report(conflicting_keys, rule["ingress"], "the rule is for neither direction");
+      for (const Peer& peer : read_peers(scope_, rule)) {
+        if (in) add(true, ports, peer, rule["comment"].scalar);
+        // Every group starts with this very rule, and it is not ours to take away later.
+        if (out && !(ports.protocol == "-1" && peer.name == "0.0.0.0/0"))
+          add(false, ports, peer, rule["comment"].scalar);
+      }
+    }
+  }
+
+  void add(bool inbound, const Ports& ports, const Peer& peer, const Value& comment) {
+    const std::string label =
+        fmt::format("{} {} {}", ports.text(), inbound ? "from" : "to", peer.name);
+    if (!added_.insert(label).second) return;  // saying it twice is harmless
+    scope_.add("rule/" + replace_all(label, " ", "-"),
+               inbound ? "AWS::EC2::SecurityGroupIngress" : "AWS::EC2::SecurityGroupEgress",
+               {{"GroupId", id_},
+                {"IpProtocol", ports.protocol},
+                {"FromPort", ports.from},
+                {"ToPort", ports.to},
+                {peer.property, peer.value},
+                {"Description", comment}},
+               label);
+  }
+
+ private:
+  Scope& scope_;
+  Value id_;
+  std::set<std::string> added_;
+};
+
+Map group_properties(const Scope& scope, const std::string& name, const Value& vpc_id) {
+  return {{"GroupName", name}, {"GroupDescription", scope.address()}, {"VpcId", vpc_id}};
+}
+
+void lower_firewall_rule(Scope& scope) {
+  const Element& entry = scope.entry();
+  Element reference = entry["vpc"];
+  if (const Element& older = entry.first_of({"vpc_name", "vpc_id"})) {
+    scope.forbid(entry, {"vpc"}, "cannot go with `" + older.key + "`");
+    reference = Element::from(Map{{older.key.substr(4), older.scalar}}, older.span);
+  }
+  const Handle handle = scope.add_principal(
+      "firewall", "AWS::EC2::SecurityGroup",
+      group_properties(scope, scope.cloud_name(255), place(scope, reference).vpc_id));
+  scope.provide({{"id", handle.id()}});
+  Group group(scope, handle);
+  group.add_rules(entry["rules"]);
+  if (entry["self_referencing"].is_true())
+    group.add(true, {"-1"}, {scope.address(), "PeerGroupId", handle.id()}, {});
+}
+
+}  // namespace
+
+Keys firewall_keys() {
+  return {rules_key("ingress_rules", "Rules for the entry's own security group"),
+          reference_key("add_firewall_rules", "Further groups to join").list()};
+}
+
+List lower_firewall(Scope& scope, const Value& vpc_id) {
+  const Handle own = scope.add("firewall", "AWS::EC2::SecurityGroup",
+                               group_properties(scope, scope.implied_name(255), vpc_id));
+  Group(scope, own).add_rules(scope.entry()["ingress_rules"]);
+  List ids = {own.id()};
+  for (const Element& reference : scope.entry()["add_firewall_rules"]) {
+    const Value id = scope.follow(reference, "firewall_rules").attribute("id");
+    if (std::ranges::count(ids, id) == 0) ids.push_back(id);
+  }
+  return ids;
+}
+
+Kind firewall_kind() {
+  using namespace keys;
+  return {entry_key("firewall_rules", "A security group",
+                    Keys{vpc_key("The network. Without it, the account's default VPC"),
+                         text("vpc_name", "The same as `vpc: {name: ...}`"),
+                         text("vpc_id", "The same as `vpc: {id: ...}`"),
+                         boolean("self_referencing", "Members may reach each other on every port"),
+                         rules_key("rules", "What is admitted")} +
+                        no_effect({"admin"}, "it is internal to Mu")),
+          lower_firewall_rule,
+          {{"id", "The group's id"}}};
+}
+
+}  // namespace muster

@@ -1,0 +1,310 @@
+#include "kinds/roles.h"
+
+#include "kinds/all.h"
+#include "kinds/common.h"
+
+namespace muster {
+namespace {
+
+/// Policy name to document.
+using Documents = std::vector<std::pair<const Element*, Value>>;
+
+Key conditions_key() {
+  using namespace keys;
+  return object("conditions", "All must hold",
+                {text("comparison", "Such as `StringEquals`").required(),
+                 text("variable", "Such as `aws:SourceArn`").required(),
+                 text("values", "Any may match").late().list().required()})
+      .list();
+}
+
+Key raw_policies_key(std::string name) {
+  return keys::map(std::move(name), "Maps from a policy's name to its IAM document").late().list();
+}
+
+Value conditions_of(const Element& holder) {
+  Value conditions;
+  for (const Element& each : holder["conditions"]) {
+    Value& values = conditions.slot(each["comparison"].text()).slot(each["variable"].text());
+    for (const Element& value : each["values"]) values.push(value.scalar);
+  }
+  return conditions;
+}
+
+/// The ARN of the sibling that `name` and a singular `type` select.
+Value sibling_arn(Scope& scope, const Element& name, const Element& type) {
+  const Strings types = {"role", "msg_queue", "notifier", "loadbalancer"};
+  const std::string singular =
+      type.text().ends_with('s') ? type.text().substr(0, type.text().size() - 1) : type.text();
+  if (has(types, singular)) return scope.follow(name, singular + "s").attribute("arn");
+  scope.report(bad_value, type, "`{}` is not a kind that has an ARN", type.text())
+      .suggest(singular, types);
+  return {};
+}
+
+Value trust_statement(Scope& scope, const Element& given) {
+  static const std::map<std::string, std::string> principals = {
+      {"service", "Service"}, {"aws", "AWS"}, {"federated", "Federated"}};
+  const auto known = principals.find(lower(given["entity_type"].text()));
+  const Value principal =
+      known != principals.end()
+          ? Map{{known->second, given["entity_id"].scalar}}
+          : Map{{"AWS", sibling_arn(scope, given["entity_id"], given["entity_type"])}};
+  const std::string method = given["assume_method"].text();
+  const char* action =
+      method == "saml" ? "sts:AssumeRoleWithSAML" : "sts:AssumeRoleWithWebIdentity";
+  return compact({{"Effect", "Allow"},
+                  {"Action", method == "basic" ? "sts:AssumeRole" : action},
+                  {"Principal", principal},
+                  {"Condition", conditions_of(given)}});
+}
+
+Value permission_statement(Scope& scope, const Element& policy) {
+  List resources;
+  for (const Element& target : policy["targets"]) {
+    const Value base = target["type"] ? sibling_arn(scope, target["identifier"], target["type"])
+                                      : target["identifier"].scalar;
+    resources.push_back(Value::join({base, target["path"].text()}));
+  }
+  return compact({{"Effect", policy["flag"].text() == "deny" ? "Deny" : "Allow"},
+                  {"Action", policy["permissions"].texts()},
+                  {"Resource", resources},
+                  {"Condition", conditions_of(policy)}});
+}
+
+void read_raw_policies(Scope& scope, const Element& given, Documents& documents) {
+  for (const Element& group : given) {
+    for (const Element& policy : group) {
+      if (!matches(policy.key, R"([\w+=,.@-]{1,100})") || !policy["Statement"]) {
+        scope.report(bad_value, policy,
+                     "a raw policy is a name of letters, digits and `+=,.@_-`, then a document "
+                     "with `Statement`");
+        continue;
+      }
+      Value document = policy.value();
+      document.set("Version", either(document["Version"], "2012-10-17"));
+      documents.emplace_back(&policy, document);
+    }
+  }
+}
+
+std::string name_of(const Element& policy) {
+  return policy["name"] ? policy["name"].text() : policy.key;
+}
+
+Value iam_path(const Scope& scope, bool stripped) {
+  return stripped || scope.scrubbed() ? "/" : "/" + scope.facts().deploy_id + "/";
+}
+
+/// Gives the addresses of what it adds.
+Strings add_inline_policies(Scope& scope, const Handle& role, const Documents& documents) {
+  Strings added;
+  for (const auto& [source, document] : documents) {
+    const std::string name = name_of(*source);
+    added.push_back(
+        scope.at(*source)
+            .add("policy/" + name, "AWS::IAM::RolePolicy",
+                 {{"RoleName", role.id()}, {"PolicyName", name}, {"PolicyDocument", document}},
+                 name)
+            .address());
+  }
+  return added;
+}
+
+std::string attach(Scope scope, const Handle& role, const std::string& label,
+                   const Value& policy_arn) {
+  return scope
+      .add("attached/" + label, "Muster::IAM::PolicyAttachment",
+           {{"RoleName", role.id()}, {"PolicyArn", policy_arn}}, label)
+      .address();
+}
+
+/// A short name is one of AWS's own policies.
+std::string attach_existing(Scope& scope, const Handle& role, const Element& name) {
+  const std::string text = name.text();
+  return attach(scope.at(name), role, text,
+                text.starts_with("arn:") ? text : arn(scope, "iam::aws:policy/" + text));
+}
+
+Documents read_policies(Scope& scope, const Element& entry) {
+  Documents documents;
+  for (const Element& policy : entry["policies"]) {
+    documents.emplace_back(&policy, policy_document({permission_statement(scope, policy)}));
+  }
+  read_raw_policies(scope, entry["raw_policies"], documents);
+  return documents;
+}
+
+void attach_sibling(Scope& scope, const Handle& role, const Element& reference) {
+  const Target target = scope.follow(reference, "roles");
+  Strings names = keys_of(target.exports["policies"].map());
+  if (target.sibling && names.empty()) {  // it is lowered after this entry
+    const Element& body = target.sibling->body;
+    if (!body["bare_policies"].is_true()) {
+      scope.report(conflicting_keys, reference, "only a role with `bare_policies` can be attached");
+      return;
+    }
+    for (const Element& policy : body["policies"]) names.push_back(name_of(policy));
+    for (const Element& group : body["raw_policies"]) {
+      for (const Element& policy : group) names.push_back(policy.key);
+    }
+  }
+  for (const std::string& name : names) {
+    attach(scope.at(reference), role, target.name + "." + name,
+           either(target.exports["policies"][name], target.attribute("policies." + name)));
+  }
+}
+
+void lower_bare_policies(Scope& scope, const Documents& documents, const Value& path) {
+  const Element& entry = scope.entry();
+  scope.forbid(entry, {"can_assume", "attachable_policies", "import"},
+               "needs a role, and `bare_policies` makes none");
+  if (!entry["policies"].given() && !entry["raw_policies"].given())
+    scope.need(entry, "policies", "`bare_policies`");
+  Map policies;
+  for (const auto& [source, document] : documents) {
+    const std::string name = name_of(*source);
+    const Handle policy =
+        scope.at(*source).add_principal("managed/" + name, "AWS::IAM::ManagedPolicy",
+                                        {{"ManagedPolicyName", scope.cloud_name(128, name)},
+                                         {"Path", path},
+                                         {"PolicyDocument", document}});
+    policy->label = name;
+    policies[name] = policy.id();
+  }
+  scope.provide({{"policies", policies}});
+}
+
+void lower_role(Scope& scope) {
+  const Element& entry = scope.entry();
+  const Documents documents = read_policies(scope, entry);
+  const Value path = iam_path(scope, entry["strip_path"].is_true());
+  if (entry["bare_policies"].is_true()) return lower_bare_policies(scope, documents, path);
+
+  scope.need(entry, "can_assume", "a role");
+  List trust;
+  for (const Element& each : entry["can_assume"]) trust.push_back(trust_statement(scope, each));
+  const Handle role = scope.add_principal("role", "AWS::IAM::Role",
+                                          {{"RoleName", scope.cloud_name(64)},
+                                           {"Path", path},
+                                           {"AssumeRolePolicyDocument", policy_document(trust)}});
+  scope.provide({{"name", role.id()}, {"arn", role.attribute("Arn")}});
+  add_inline_policies(scope, role, documents);
+  for (const Element& each : entry["attachable_policies"]) {
+    each["id"] ? void(attach_existing(scope, role, each["id"])) : attach_sibling(scope, role, each);
+  }
+  for (const Element& each : entry["import"]) {
+    scope.siblings("roles", each.text()).empty() ? void(attach_existing(scope, role, each))
+                                                 : attach_sibling(scope, role, each);
+  }
+}
+
+}  // namespace
+
+Value policy_document(const List& statements) {
+  return Map{{"Version", "2012-10-17"}, {"Statement", statements}};
+}
+
+Keys instance_role_keys() {
+  using namespace keys;
+  return {
+      boolean(
+          "generate_iam_role",
+          "Makes a role and instance profile. The default is true, unless there is an `iam_role`"),
+      text("iam_role", "An entry of `roles`, or an existing instance profile by name or ARN"),
+      raw_policies_key("iam_policies"),
+      text("canned_iam_policies", "Managed policies for the generated role, by name or ARN")
+          .list()};
+}
+
+Value lower_instance_profile(Scope& scope, const Element& launch) {
+  const auto setting = [&](const char* key) -> const Element& {
+    return launch[key] ? launch[key] : scope.entry()[key];
+  };
+  const Value path = iam_path(scope, scope.entry()["role_strip_path"].is_true());
+  const auto add_profile = [&](const Value& role, const Strings& policies) -> Value {
+    const Handle profile = scope.add(
+        "profile", "AWS::IAM::InstanceProfile",
+        {{"InstanceProfileName", scope.implied_name(128)}, {"Path", path}, {"Roles", List{role}}});
+    // A machine needs its permissions from its first second.
+    profile.after(policies);
+    return Map{{"Arn", profile.attribute("Arn")}};
+  };
+
+  const Element& existing = setting("iam_role");
+  if (existing || setting("generate_iam_role").scalar == false) {
+    for (const Element* holder : {&launch, &scope.entry()}) {
+      scope.forbid(*holder, {"iam_policies", "canned_iam_policies"},
+                   "is for a generated role, and none is generated");
+    }
+    if (!existing) return {};
+    if (setting("generate_iam_role").is_true()) {
+      scope.report(conflicting_keys, existing,
+                   "`iam_role` cannot go with `generate_iam_role: true`");
+    }
+    if (scope.siblings("roles", existing.text()).empty()) {
+      return Map{{existing.text().starts_with("arn:") ? "Arn" : "Name", existing.scalar}};
+    }
+    return add_profile(scope.follow(existing, "roles").attribute("name"), {});
+  }
+
+  const Value trust = Map{{"Effect", "Allow"},
+                          {"Action", "sts:AssumeRole"},
+                          {"Principal", Map{{"Service", "ec2.amazonaws.com"}}}};
+  const Handle role = scope.add("role", "AWS::IAM::Role",
+                                {{"RoleName", scope.implied_name(64)},
+                                 {"Path", path},
+                                 {"AssumeRolePolicyDocument", policy_document({trust})}});
+  Documents documents;
+  read_raw_policies(scope, setting("iam_policies"), documents);
+  Strings policies = add_inline_policies(scope, role, documents);
+  for (const Element& name : setting("canned_iam_policies"))
+    policies.push_back(attach_existing(scope, role, name));
+  return add_profile(role.id(), policies);
+}
+
+Kind role_kind() {
+  using namespace keys;
+  const Keys own = {
+      object(
+          "can_assume", "Who may take the role",
+          {text("entity_type", "`service`, `aws`, `federated`, or `role` for a sibling").required(),
+           text("entity_id", "Such as ec2.amazonaws.com, an ARN, or the sibling's name")
+               .required()
+               .late(),
+           text("assume_method", "How they sign in")
+               .one_of({"basic", "saml", "web"})
+               .otherwise("basic"),
+           conditions_key()})
+          .list(),
+      object(
+          "policies", "Each becomes an inline policy of one statement",
+          {name_key("Unique in the role"),
+           text("permissions", "Actions, such as `s3:GetObject`").list().required(),
+           object("targets", "What the actions apply to",
+                  {text("identifier", "An ARN, or with `type`, a sibling's name").required().late(),
+                   text("type", "The sibling's kind, such as `msg_queue`"),
+                   text("path", "Added to the ARN")})
+               .or_just("identifier")
+               .list()
+               .required(),
+           text("flag", "The effect").one_of({"allow", "deny"}).otherwise("allow"),
+           conditions_key()})
+          .list(),
+      raw_policies_key("raw_policies").alias("iam_policies"),
+      reference_key(
+          "attachable_policies",
+          "By `id`, a managed policy's name or ARN; by `name`, a sibling with `bare_policies`")
+          .list(),
+      text("import", "The same, as plain names").list(),
+      boolean("bare_policies", "Makes managed policies and no role"),
+      boolean("strip_path", "Uses the IAM path `/`, not `/<deploy id>/`"),
+  };
+  return {entry_key("roles", "An IAM role, or a set of managed policies", own),
+          lower_role,
+          {{"name", "The role's name in IAM"},
+           {"arn", "Its ARN"},
+           {"policies", "With `bare_policies`: their ARNs, by name"}}};
+}
+
+}  // namespace muster

@@ -1,0 +1,13 @@
+// What changes a pool's size by itself: policies and schedules.
+#pragma once
+
+#include "kinds/scope.h"
+
+namespace muster {
+
+Keys scaling_keys();
+
+/// `traffic_labels` maps each of the pool's target groups to the label of its request metric.
+void lower_scaling(Scope& scope, const Handle& group, const Map& traffic_labels);
+
+}  // namespace muster

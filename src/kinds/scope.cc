@@ -1,0 +1,210 @@
+#include "kinds/scope.h"
+
+#include "base/json.h"
+#include "resource/names.h"
+
+namespace muster {
+namespace {
+
+constexpr DiagnosticKind duplicate_resource{"duplicate-resource"};
+constexpr DiagnosticKind lookup_failed{"lookup-failed"};
+
+/// AWS allows 50 on an object, and muster needs the rest.
+constexpr std::size_t most_tags = 40;
+
+void read_tags(const Element& given, Map& tags, Scope& scope) {
+  for (const Element& each : given) {
+    const Element& key = each["key"];
+    if (matches(key.text(), "(?i)(aws|muster):.*")) {
+      scope.report(bad_value, key, "tags that start with `{}:` are reserved",
+                   split(key.text(), ":")[0]);
+    } else if (key) {
+      tags[key.text()] = each["value"].text();
+    }
+  }
+  if (tags.size() > most_tags)
+    scope.report(bad_value, given, "there may be at most {} tags", most_tags);
+}
+
+}  // namespace
+
+Scope::Scope(std::shared_ptr<Lowering> lowering, const Entry& entry)
+    : lowering_(std::move(lowering)),
+      entry_(&entry),
+      graph_(&lowering_->result.graph),
+      address_(entry.address()),
+      first_name_(entry.name()),
+      region_(either(entry.body["region"].scalar, facts().region).text()),
+      span_(entry.body["name"].span) {
+  const Element& settings = lowering_->basket.settings;
+  scrubbed_ = settings["scrub_mu_isms"].is_true() || entry.body["scrub_mu_isms"].is_true();
+  if (!pinned(origin_pin(address_)).empty()) first_name_ = pin(origin_pin(address_), {});
+
+  read_tags(settings["tags"], tags_, *this);
+  read_tags(entry.body["tags"], tags_, *this);
+  tags_.emplace(tag::deploy, facts().deploy_id);
+  tags_.emplace(tag::app, facts().app);
+  tags_.emplace(tag::env, facts().env);
+  if (entry.body["optional_tags"].scalar != false && !scrubbed_)
+    tags_.emplace(tag::owner, facts().owner);
+  if (entry.body["protect"].is_true()) pin_tags_.emplace(tag::protect, "true");
+}
+
+Scope Scope::at(const Element& element) const {
+  Scope narrowed = *this;
+  narrowed.span_ = element.span;
+  return narrowed;
+}
+
+Scope Scope::detached(Graph& graph) const {
+  Scope other = *this;
+  other.graph_ = &graph;
+  other.pin_tags_.clear();
+  return other;
+}
+
+Handle Scope::add(const std::string& part, const std::string& type, Map properties,
+                  std::string label) {
+  Resource resource{.address = address_ + "/" + part,
+                    .family = {type, region_},
+                    .properties = compact(std::move(properties)),
+                    .label = std::move(label),
+                    .span = span_};
+  if (lowering_->catalog(type).find("Tags")) {
+    Map tags = resource.properties["Tags"].map();
+    tags.insert(tags_.begin(), tags_.end());
+    tags.insert(pin_tags_.begin(), pin_tags_.end());
+    if (!scrubbed_) tags.emplace("Name", cloud_name(255, resource.label));
+    resource.properties.slot("Tags") = tags;
+  }
+  return insert(std::move(resource));
+}
+
+Handle Scope::add_principal(const std::string& part, const std::string& type, Map properties) {
+  const Handle handle = add(part, type, std::move(properties));
+  lowering_->principals[address_].push_back(handle.address());
+  return handle;
+}
+
+Handle Scope::add_shared(const std::string& part, const std::string& type, Map properties) {
+  const std::string address = fmt::format("deploy/{}/{}", part, region_);
+  if (graph_->contains(address)) return find(address);
+  Map tags = {{std::string(tag::deploy), facts().deploy_id},
+              {std::string(tag::app), facts().app},
+              {std::string(tag::env), facts().env}};
+  read_tags(lowering_->basket.settings["tags"], tags, *this);
+  properties["Tags"] = tags;
+  return insert(
+      {.address = address, .family = {type, region_}, .properties = properties, .span = span_});
+}
+
+Handle Scope::insert(Resource resource) {
+  const TypeRules& rules = lowering_->catalog(resource.family.type);
+  if (rules.global) resource.family.region.clear();
+  if (rules.find("Tags")) resource.properties.slot("Tags").slot(tag::address) = resource.address;
+  if (resource.address.size() > 250) {
+    lowering_->diagnostics.report(bad_value, span_, "the names here are too long together");
+  }
+
+  const std::string address = resource.address;
+  const auto [place, fresh] = graph_->emplace(address, std::move(resource));
+  if (fresh) {
+    claim_identity(place->second, rules);
+  } else {
+    lowering_->diagnostics
+        .report(duplicate_resource, span_, fmt::format("this {} is declared twice", rules.noun))
+        .note(place->second.span, "the other is here");
+  }
+  return Handle(place->second);
+}
+
+/// Two resources that AWS would take for one would fight over it for ever.
+void Scope::claim_identity(const Resource& resource, const TypeRules& rules) {
+  if (!rules.is_keyed() && rules.named_by.empty()) return;
+  Value key;
+  for (const std::string& name : rules.is_keyed() ? rules.key : Strings{rules.named_by}) {
+    key.push(resource.properties[name].substitute(
+        [](const Reference& each) { return each.address + " " + each.attribute; }));
+  }
+  const std::string name =
+      resource.label.empty() ? resource.properties[rules.named_by].text() : resource.label;
+  claim(join({rules.name, resource.family.region, to_json(key)}, " "), resource.address,
+        fmt::format("the {} {}", rules.noun, name));
+}
+
+void Scope::claim(const std::string& identity, const std::string& part, const std::string& what) {
+  const std::string claimant = address_ + " " + part;
+  const auto [other, fresh] = lowering_->identities.try_emplace(identity, claimant, span_);
+  if (fresh || other->second.first == claimant) return;
+  Diagnostic& report =
+      lowering_->diagnostics.report(duplicate_resource, span_, what + " is declared twice");
+  if (other->second.second.position() != span_.position()) {
+    report.note(other->second.second, "the other is here");
+  }
+}
+
+Handle Scope::find(const std::string& address) const { return Handle(graph_->at(address)); }
+
+void Scope::provide(Map attributes) {
+  lowering_->result.exports.slot(address_) = compact(std::move(attributes));
+}
+
+std::string Scope::cloud_name(std::size_t limit, const std::string& part) const {
+  const std::string name = part.empty() ? first_name_ : first_name_ + "-" + part;
+  if (scrubbed_ && name.size() <= limit) return replace_all(name, ".", "-");
+  return muster::cloud_name(facts().deploy_id, name, limit);
+}
+
+std::string Scope::implied_name(std::size_t limit) const {
+  std::string singular = replace_all(entry_->kind, "_", "-");
+  singular.pop_back();
+  return cloud_name(limit, singular);
+}
+
+Value Scope::ask(Map question, const Value& stand_in) {
+  question.emplace("region", region_);
+  const Value asked = compact(std::move(question));
+  const std::string key = to_json(asked);
+  const auto answer = facts().answers.find(key);
+  if (answer == facts().answers.end()) {
+    if (lowering_->asked.insert(key).second) lowering_->result.questions.push_back(asked);
+    return stand_in;
+  }
+  if (answer->second["error"].is_null()) return answer->second["value"];
+  lowering_->diagnostics.report(lookup_failed, span_, answer->second["error"].text());
+  return stand_in;
+}
+
+std::string Scope::pinned(const std::string& name) const {
+  const auto found = facts().pins.find(name);
+  return found == facts().pins.end() ? "" : found->second.text();
+}
+
+std::string Scope::pin(const std::string& name, const std::function<std::string()>& choose) {
+  std::string value = pinned(name);
+  if (value.empty()) value = choose();
+  repin(name, value);
+  return value;
+}
+
+void Scope::repin(const std::string& name, const std::string& value) {
+  lowering_->result.pins[name] = value;
+  // A tag's key has room for 128 characters. A longer pin lives in state alone.
+  if (tag::pin.size() + name.size() < 128) pin_tags_[std::string(tag::pin) + name] = value;
+}
+
+bool Scope::need(const Element& holder, std::string_view key, std::string_view why) {
+  if (holder[key].form == Element::Form::absent)
+    report(missing_key, holder, "{} needs `{}`", why, key);
+  return bool(holder[key]);
+}
+
+void Scope::forbid(const Element& holder, const Strings& keys, std::string_view why) {
+  for (const std::string& key : keys) {
+    if (!holder[key] || !holder[key].given()) continue;
+    lowering_->diagnostics.report(conflicting_keys, holder[key].key_span,
+                                  fmt::format("`{}` {}", key, why));
+  }
+}
+
+}  // namespace muster

@@ -1,0 +1,166 @@
+// What a kind's lowering works with. A lowering is a pure function that reads like the
+// infrastructure, and gets its edges from references.
+//
+// It also runs on entries that have mistakes, so that one run reports them all. A refused key reads
+// as absent, and a report about it is dropped.
+#pragma once
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "kinds/kinds.h"
+
+namespace muster {
+
+/// Two keys that cannot go together, or one that needs another.
+constexpr DiagnosticKind conflicting_keys{"conflicting-keys"};
+constexpr DiagnosticKind missing_key{"missing-key"};
+constexpr DiagnosticKind bad_value{"bad-value"};
+
+class Handle {
+ public:
+  explicit Handle(Resource& resource) : resource_(&resource) {}
+
+  const std::string& address() const { return resource_->address; }
+  Value id() const { return attribute(""); }
+  Value attribute(std::string name) const { return Reference{address(), std::move(name)}; }
+  Resource* operator->() const { return resource_; }
+  /// For an order that no property expresses.
+  void after(const Strings& addresses) const {
+    resource_->after.insert(resource_->after.end(), addresses.begin(), addresses.end());
+  }
+
+ private:
+  Resource* resource_;
+};
+
+/// What all scopes of one basket share.
+struct Lowering {
+  const Basket& basket;
+  Facts facts;
+  Catalog catalog;
+  Diagnostics& diagnostics;
+  Lowered result;
+
+  /// By "<kind>.<name>", under both an entry's name and its virtual name.
+  std::multimap<std::string, const Entry*> entries;
+  /// For each entry, the resources that stand for it in `dependencies`.
+  std::map<std::string, Strings> principals;
+  /// What identifies a resource in AWS, to its address and position.
+  std::map<std::string, std::pair<std::string, Span>> identities;
+  std::set<std::string> asked;
+};
+
+/// An entry of this basket, or an object elsewhere, that a reference has led to.
+struct Target {
+  /// Stable from run to run, so it may be part of an address.
+  std::string name;
+  const Entry* sibling = nullptr;
+  /// Null for a sibling that has not been lowered yet.
+  Value exports;
+
+  explicit operator bool() const { return !name.empty(); }
+  /// Works whichever of the two entries is lowered first.
+  Value attribute(const std::string& path) const;
+};
+
+class Scope {
+ public:
+  Scope(std::shared_ptr<Lowering> lowering, const Entry& entry);
+
+  const Element& entry() const { return entry_->body; }
+  const std::string& address() const { return address_; }
+  const std::string& region() const { return region_; }
+  bool region_is_guessed() const { return facts().region_is_guessed && !entry()["region"]; }
+  const Facts& facts() const { return lowering_->facts; }
+  /// The entry's name before any `moved`.
+  const std::string& first_name() const { return first_name_; }
+
+  /// The same scope, for resources that stem from `element`.
+  Scope at(const Element& element) const;
+  /// The same scope, adding to another graph and without the entry's protection and pins.
+  Scope detached(Graph& graph) const;
+
+  /// Adds a resource, and tags it if its type has tags. Null properties are left out.
+  Handle add(const std::string& part, const std::string& type, Map properties,
+             std::string label = "");
+  /// Like `add`, for the resource that stands for the entry.
+  Handle add_principal(const std::string& part, const std::string& type, Map properties);
+  /// A resource that all entries of one region share. It is made by the first to ask.
+  Handle add_shared(const std::string& part, const std::string& type, Map properties);
+  /// Reports `what` as declared twice if anything but `part` has claimed `identity`.
+  void claim(const std::string& identity, const std::string& part, const std::string& what);
+  /// A resource that was added before.
+  Handle find(const std::string& address) const;
+  void add_pool(Pool pool) { lowering_->result.pools.push_back(std::move(pool)); }
+
+  /// What `${{ kind.name.attribute }}` gives. A name that starts with "_" is for lowerings alone.
+  void provide(Map attributes);
+
+  /// A name in AWS for the entry, or for its `part`.
+  std::string cloud_name(std::size_t limit, const std::string& part = "") const;
+  /// A name for something that the entry implies, which no entry of another kind can have.
+  std::string implied_name(std::size_t limit) const;
+  bool scrubbed() const { return scrubbed_; }
+  const Map& tags() const { return tags_; }
+
+  /// The answer to a question of facts.h, or `stand_in` for now. A failure is reported.
+  Value ask(Map question, const Value& stand_in);
+  /// What an earlier run chose under this name, or else `choose()`. Resources added from here on
+  /// carry it in a tag.
+  std::string pin(const std::string& name, const std::function<std::string()>& choose);
+  /// Pins `value`, whatever was chosen before.
+  void repin(const std::string& name, const std::string& value);
+  /// What an earlier run chose, or "".
+  std::string pinned(const std::string& name) const;
+
+  /// Follows a reference to an entry of `kind`. One that leads nowhere is reported.
+  Target follow(const Element& reference, const std::string& kind);
+  /// The entries of this basket with that name or virtual name, as seen from this entry's module.
+  std::vector<const Entry*> siblings(const std::string& kind, const std::string& name) const;
+  std::vector<const Entry*> all_of(const std::string& kind) const;
+  Target target(const Entry& sibling) const;
+  void report_unknown(const Element& name, const std::string& kind);
+
+  template <typename... Arguments>
+  Diagnostic& report(DiagnosticKind kind, const Element& where,
+                     fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    return lowering_->diagnostics.report(
+        kind, where.span, fmt::format(format, std::forward<Arguments>(arguments)...));
+  }
+  /// Reports that `holder` lacks `key`, unless it has it. `why` ends the sentence "... needs
+  /// `key`".
+  bool need(const Element& holder, std::string_view key, std::string_view why);
+  /// Reports each of `keys` that `holder` has. `why` ends the sentence "`key` ...".
+  void forbid(const Element& holder, const Strings& keys, std::string_view why);
+
+ private:
+  Handle insert(Resource resource);
+  void claim_identity(const Resource& resource, const TypeRules& rules);
+  Target follow_outside(const Element& reference, const std::string& kind);
+
+  std::shared_ptr<Lowering> lowering_;
+  const Entry* entry_;
+  Graph* graph_;
+  std::string address_;
+  std::string first_name_;
+  std::string region_;
+  Span span_;
+  bool scrubbed_;
+  Map tags_;
+  Map pin_tags_;
+};
+
+/// One kind: its keys, declared once, and its lowering.
+struct Kind {
+  Key key;
+  void (*lower)(Scope& scope) = nullptr;
+  /// Attribute name to its description, for the reference page.
+  std::vector<std::pair<std::string, std::string>> attributes;
+};
+
+/// In the order in which they are lowered: a kind may read the exports of those before it.
+const std::vector<Kind>& kinds();
+
+}  // namespace muster
