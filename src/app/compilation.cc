@@ -1,0 +1,90 @@
+#include "app/compilation.h"
+
+#include "basket/yaml.h"
+#include "drivers/type.h"
+#include "resource/names.h"
+
+namespace muster {
+namespace {
+
+constexpr DiagnosticKind bad_argument{"bad-argument"};
+
+Arguments read_arguments(const Request& request, Diagnostics& diagnostics) {
+  Arguments arguments;
+  if (!request.parameter_file.empty()) {
+    const Element file = read_yaml(request.inputs->open(request.parameter_file), diagnostics);
+    if (file && !file.is_map()) {
+      diagnostics
+          .report(bad_argument, file.span, "a file of parameters is a map from names to values")
+          .help("write each as `name: value`");
+    }
+    for (const Element& given : file) arguments.push_back({given});
+  }
+  for (const std::string& word : request.parameters)
+    arguments.push_back(parse_argument(word, diagnostics));
+  return arguments;
+}
+
+Basket load(const Request& request, const Facts& facts, Depth depth, Diagnostics& diagnostics) {
+  diagnostics.keep_alive(request.inputs);
+  const Context context{facts.env, facts.region, facts.partition, facts.account, facts.deploy_id};
+  return load_basket(*request.inputs, read_arguments(request, diagnostics), context, grammar(),
+                     depth, diagnostics);
+}
+
+}  // namespace
+
+Facts facts_of(const Deploy& deploy, Time now) {
+  const auto or_else = [](const std::string& known, const std::string& stand_in) {
+    return known.empty() ? stand_in : known;
+  };
+  const std::string region = or_else(deploy.region, "us-east-1");
+  Random fixed(0);
+  return {.deploy_id = or_else(deploy.id,
+                               make_deploy_id(or_else(deploy.app, "app"), deploy.env, now, fixed)),
+          .app = deploy.app,
+          .env = deploy.env,
+          .owner = deploy.owner,
+          .account = or_else(deploy.account, "000000000000"),
+          .region = region,
+          .region_is_guessed = deploy.region.empty(),
+          .partition = std::string(aws::partition_of(region).name),
+          .now = now,
+          .pins = deploy.pins.map()};
+}
+
+Heading read_heading(const Request& request, const std::string& env) {
+  Diagnostics ignored;
+  const Element settings =
+      load(request, facts_of({.env = env}, {}), Depth::settings, ignored).settings;
+  if (!settings["appname"])
+    Compilation(request, facts_of({.env = env}, system_clock().now())).lower();
+  return {settings["appname"].text(), settings["region"].text(), settings["credentials"].text()};
+}
+
+Compilation::Compilation(const Request& request, Facts facts)
+    : facts_(std::move(facts)), basket_(load(request, facts_, Depth::everything, *diagnostics_)) {}
+
+Lowered Compilation::lower() {
+  const Catalog catalog = [](std::string_view type) -> const TypeRules& {
+    return resource_type(type).rules;
+  };
+  Lowered lowered = lower_basket(basket_, facts_, catalog, *diagnostics_);
+  throw_if_failed();
+  return lowered;
+}
+
+void Compilation::throw_if_failed() const {
+  if (diagnostics_->failed()) throw Mistakes(diagnostics_);
+}
+
+Validation validate(const Request& request, const std::string& env, const std::string& region) {
+  const Heading heading = read_heading(request, env);
+  const Deploy deploy{
+      .app = heading.app, .env = env, .region = heading.region.empty() ? region : heading.region};
+  Compilation compilation(request, facts_of(deploy, system_clock().now()));
+  compilation.lower();
+  return {compilation.diagnostics(), compilation.basket().entries.size()};
+}
+
+}  // namespace muster

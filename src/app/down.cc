@@ -1,0 +1,90 @@
+#include "app/down.h"
+
+#include "app/discovery.h"
+#include "app/target.h"
+#include "drivers/account.h"
+
+namespace muster {
+namespace {
+
+/// With no state, tags are the only record, and a repeat of the command finds what is left.
+class NoJournal final : public Journal {
+  void commit(const std::vector<const Record*>& /*saved*/, const Strings& /*erased*/) override {}
+};
+
+Removal from_state(Session& session, const Deploy& deploy) {
+  Removal removal{.deploy = deploy, .ledger = Ledger(session.state().records(deploy.id))};
+  Strings regions = deploy.regions;
+  if (!has(regions, deploy.region)) regions.push_back(deploy.region);
+  // Everything with tags is listed, since a twin may have no record. Of members, only the recorded.
+  Survey& survey = removal.survey = survey_everything(deploy.marks(), regions, false);
+  survey.shallow = false;
+  for (const auto& [family, known] : survey.families) survey.optional.insert(family);
+  for (const auto& [token, record] : removal.ledger.records()) survey.optional.erase(record.family);
+
+  Objects objects;
+  session.in_account_of(deploy, [&] {
+    objects = observe(session.cloud(), session.clock(), survey, removal.ledger.records());
+  });
+  removal.plan = make_plan({}, removal.ledger.records(), objects, session.cloud().catalog());
+  return removal;
+}
+
+std::optional<Removal> from_tags(Session& session, const std::string& id) {
+  const std::string home = session.default_region("");
+  AwsCloud& cloud = session.connect(home, "");
+  const Objects objects = search_all_regions(session, {.deploy = id}, home, true);
+  const std::vector<Deploy> found = deploys_among(objects);
+  if (found.empty()) return std::nullopt;
+  Removal removal{.deploy = found.front()};
+  removal.deploy.account = account_id(cloud.api());
+  removal.survey = survey_everything(removal.deploy.marks(), removal.deploy.regions, true);
+  removal.survey.exhaustive = true;
+  removal.plan = make_plan({}, {}, objects, cloud.catalog(), Members::all);
+  return removal;
+}
+
+}  // namespace
+
+std::optional<Removal> propose_removal(Session& session, const Request& target, bool dry_run) {
+  const std::string id = id_in(target);
+  const auto slot = slot_for(session, target);
+  if (!dry_run) session.lock(slot.value_or(id), "down");
+  if (!slot) return from_tags(session, id);
+
+  auto deploy = session.state().deploy_in(*slot);
+  if (deploy && (id.empty() || deploy->id == id)) return from_state(session, *deploy);
+  if (!id.empty()) return std::nullopt;  // it went while we waited for the lock
+
+  const Heading heading = read_heading(target, session.settings().env);
+  const Deploy wanted{
+      .app = heading.app,
+      .env = session.settings().env,
+      .region = heading.region.empty() ? session.default_region(heading.profile) : heading.region};
+  session.connect(wanted.region, heading.profile);
+  refuse_unknown_deploy(session, wanted, {});
+  return std::nullopt;
+}
+
+Report carry_out(Session& session, Removal& removal) {
+  Deploy& deploy = removal.deploy;
+  const bool stored = !deploy.status.empty();
+  Lock& lock = session.lock(stored ? slot_of(deploy.app, deploy.env) : deploy.id, "down");
+  Run run = session.begin_run(deploy.id, "down");
+  lock.save(run);
+  if (stored) {
+    deploy.status = "retiring";
+    lock.save(deploy);
+  }
+
+  NoJournal nowhere;
+  Journal& journal = stored ? static_cast<Journal&>(lock) : nowhere;
+  Report report = tear_down(session.engine(journal, deploy.marks()), removal.plan, removal.ledger,
+                            removal.survey);
+  if (stored && report.unfinished.empty()) lock.remove(deploy);
+  session.end_run(run, report);
+  lock.save(run);
+  return report;
+}
+
+}  // namespace muster

@@ -1,0 +1,77 @@
+#include "app/guards.h"
+
+#include <fmt/core.h>
+
+#include "drivers/quotas.h"
+#include "resource/names.h"
+
+namespace muster {
+
+void guard_protected(const Plan& plan) {
+  std::set<std::string> entries;
+  for (const Step& step : plan.steps) {
+    const bool twin = step.reason == duplicate_reason;
+    if (step.action == Action::remove && !twin &&
+        step.live.properties["Tags"][tag::protect] == "true") {
+      entries.insert(entry_of(step.record.address));
+    }
+  }
+  if (entries.empty()) return;
+  throw Error(
+      fmt::format("this would delete or replace what is protected: {}\n"
+                  "help: first run `up` with `protect` removed and nothing else changed",
+                  join({entries.begin(), entries.end()}, ", ")));
+}
+
+void guard_quotas(Session& session, const Plan& plan, const std::vector<Pool>& pools) {
+  std::map<std::string, std::string> instance_types;
+  for (const Pool& pool : pools) instance_types.emplace(pool.entry, pool.instance_type);
+
+  // What the plan removes is not counted as room, since it may go last. Nodes are the exception:
+  // a successor always waits for its predecessor.
+  std::map<std::string, Demand> demands;
+  for (const Step& step : plan.steps) {
+    const auto& [type, region] = step.record.family;
+    const bool creates = step.action == Action::create;
+    if (creates && type == "AWS::EC2::EIP") ++demands[region].addresses;
+    if (creates && type == "AWS::EC2::VPC") ++demands[region].vpcs;
+    const bool makes_room =
+        step.action == Action::remove && step.replacing && step.live.status == Status::ready;
+    if (type == node_type && (creates || makes_room)) {
+      demands[region].instances[instance_types[entry_of(step.record.address)]] += creates ? 1 : -1;
+    }
+  }
+
+  Strings exceeded;
+  for (const auto& [region, demand] : demands) {
+    const QuotaVerdict verdict = check_quotas(session.cloud().api(region), demand);
+    for (const std::string& warning : verdict.unreadable) session.listener().warn(warning);
+    exceeded.insert(exceeded.end(), verdict.exceeded.begin(), verdict.exceeded.end());
+  }
+  if (!exceeded.empty()) throw Error(join(exceeded, "\n"));
+}
+
+void guard_bare_names(Session& session, const Plan& plan, const Marks& owner) {
+  std::map<Family, std::map<std::string, std::string>> wanted;  // name to address
+  std::set<ObjectKey> freed;
+  for (const Step& step : plan.steps) {
+    const TypeRules& rules = session.cloud().rules(step.record.family.type);
+    // A name that need be unique only within a VPC is refused by AWS itself.
+    if (rules.named_by.empty() || !rules.exclusive.empty()) continue;
+    const std::string name = step.desired[rules.named_by].text();
+    if (step.action == Action::remove)
+      freed.emplace(step.record.family, step.live.properties[rules.named_by].text());
+    if (step.action == Action::create && !may_be_named_by(owner, name))
+      wanted[step.record.family][name] = step.record.address;
+  }
+  for (const auto& [family, names] : wanted) {
+    for (const std::string& name : session.cloud().names_in_use(family)) {
+      if (!names.contains(name) || freed.contains({family, name})) continue;
+      throw Error(fmt::format("{}: there is already a {} named {}, and it is not this deploy's",
+                              entry_of(names.at(name)), session.cloud().rules(family.type).noun,
+                              name));
+    }
+  }
+}
+
+}  // namespace muster

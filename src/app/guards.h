@@ -1,0 +1,20 @@
+// What is checked after planning and before the first write. Each throws Error.
+#pragma once
+
+#include "app/session.h"
+#include "resource/pool.h"
+
+namespace muster {
+
+/// Protection is read from the objects themselves, so it holds with no state, and lifting it takes
+/// an `up` of its own.
+void guard_protected(const Plan& plan);
+
+/// A quota that cannot be read is a warning.
+void guard_quotas(Session& session, const Plan& plan, const std::vector<Pool>& pools);
+
+/// Creating a queue, topic or balancer whose name is taken can succeed, and hand us another's. A
+/// name that holds the deploy id cannot be taken, but a bare one can.
+void guard_bare_names(Session& session, const Plan& plan, const Marks& owner);
+
+}  // namespace muster

@@ -1,0 +1,170 @@
+#include "app/proposal.h"
+
+#include <fmt/core.h>
+
+#include "app/answers.h"
+#include "app/discovery.h"
+#include "app/guards.h"
+#include "app/moves.h"
+#include "base/parallel.h"
+#include "drivers/account.h"
+#include "fleet/nodes.h"
+#include "resource/names.h"
+
+namespace muster {
+namespace {
+
+void compile(Session& session, Proposal& proposal, Map answers) {
+  Facts facts = facts_of(proposal.deploy, session.clock().now());
+  facts.answers = std::move(answers);
+  proposal.lowered = {};
+  proposal.compilation = std::make_unique<Compilation>(proposal.request, std::move(facts));
+  Compilation& compilation = *proposal.compilation;
+  Moves(moves_in(compilation.basket())).apply(proposal.ledger, compilation.facts().pins);
+  proposal.deploy.pins = compilation.facts().pins;
+  proposal.lowered = compilation.lower();
+}
+
+/// An answer may raise further questions. Those about other deploys wait until the account is
+/// known.
+Lowered settle_questions(Session& session, Compilation& compilation, Lowered lowered,
+                         const std::string& account) {
+  while (true) {
+    List open = lowered.questions;
+    std::erase_if(open, [&](const Value& question) {
+      return account.empty() && question["about"] == "entry";
+    });
+    if (open.empty()) return lowered;
+    answer(session, open, account, compilation.facts().answers);
+    lowered = compilation.lower();
+  }
+}
+
+Survey survey_for(const Proposal& proposal, const Cloud& cloud, Basis basis) {
+  Survey survey{.owner = proposal.deploy.marks()};
+  if (basis == Basis::cloud_alone)
+    survey = survey_everything(survey.owner, proposal.deploy.regions, true);
+  survey.exhaustive = basis == Basis::cloud_alone;
+  const auto include = [&](const Graph& graph) {
+    for (const auto& [address, resource] : graph) {
+      survey.families[resource.family];
+      const std::string name =
+          resource.properties[cloud.rules(resource.family.type).named_by].text();
+      if (!name.empty() && !may_be_named_by(survey.owner, name))
+        survey.expected[resource.family].push_back(name);
+    }
+  };
+  include(proposal.lowered.graph);
+  // Any one node shows which families a pool's nodes need.
+  Graph samples;
+  for (const Pool& pool : proposal.lowered.pools) pool.add_node(0, samples);
+  include(samples);
+  return survey;
+}
+
+/// The known parts of a map. What is not known yet stays as it was.
+Value known_parts(const Value& fresh, const Value& before) {
+  if (!fresh.is_map()) return fresh.is_known() ? fresh : before;
+  Value merged = Map();
+  for (const auto& [name, member] : fresh.map())
+    merged.set(name, known_parts(member, before[name]));
+  return merged;
+}
+
+}  // namespace
+
+Deploy deploy_for(Session& session, const Request& request, const std::string& command) {
+  const Settings& settings = session.settings();
+  const Heading heading = read_heading(request, settings.env);
+  const std::string slot = slot_of(heading.app, settings.env);
+  if (!command.empty()) session.lock(slot, command);
+
+  const Time now = session.clock().now();
+  Deploy deploy = session.state().deploy_in(slot).value_or(
+      Deploy{.app = heading.app, .env = settings.env, .created = now});
+  if (deploy.id.empty()) {
+    deploy.id = make_deploy_id(deploy.app, deploy.env, now, session.random());
+    deploy.region = session.default_region(heading.profile);
+    for (const char c : user_name()) deploy.owner += matches({&c, 1}, R"([\w.@-])") ? c : '_';
+  }
+  deploy.profile = heading.profile;
+  if (!heading.region.empty()) deploy.region = heading.region;
+  if (!settings.region.empty() && settings.region != deploy.region) {
+    throw Error(heading.region.empty()
+                    ? fmt::format("{} is in {}, not {}; to move it, set `region` in the basket",
+                                  deploy.id, deploy.region, settings.region)
+                    : fmt::format("the basket says `region: {}`, and --region says {}",
+                                  heading.region, settings.region));
+  }
+  return deploy;
+}
+
+Proposal propose(Session& session, const Request& request, Deploy deploy, Basis basis) {
+  const bool is_new = deploy.status.empty() && basis == Basis::state;
+  Proposal proposal{.request = request, .deploy = std::move(deploy)};
+  if (!is_new) proposal.ledger = Ledger(session.state().records(proposal.deploy.id));
+  // The basket's mistakes come before any trouble with the network.
+  compile(session, proposal, {});
+  AwsCloud& cloud = session.connect(proposal.deploy.region, proposal.deploy.profile);
+
+  Objects objects;
+  const auto settle = [&] {
+    proposal.lowered = settle_questions(session, *proposal.compilation, std::move(proposal.lowered),
+                                        proposal.deploy.account);
+  };
+  if (is_new) {
+    // Nothing can carry a fresh id, so there is nothing to observe.
+    std::string account;
+    in_parallel({[&] { account = account_id(cloud.api()); },
+                 [&] { refuse_unknown_deploy(session, proposal.deploy, proposal.lowered.graph); },
+                 [&] {
+                   settle_questions(session, *proposal.compilation,
+                                    {.questions = proposal.lowered.questions}, "");
+                 }});
+    proposal.deploy.account = account;
+    compile(session, proposal, proposal.compilation->facts().answers);
+    settle();
+  } else {
+    session.in_account_of(proposal.deploy, [&] {
+      settle();
+      objects = observe(cloud, session.clock(), survey_for(proposal, cloud, basis),
+                        proposal.ledger.records());
+    });
+  }
+
+  const Records& records = proposal.ledger.records();
+  Graph& graph = proposal.lowered.graph;
+  Moves(moves_in(proposal.compilation->basket())).apply(objects, records);
+  add_nodes(proposal.lowered.pools, records, objects, graph);
+  proposal.compilation->throw_if_failed();
+  proposal.plan = make_plan(graph, records, objects, cloud.catalog());
+
+  proposal.deploy.pins = proposal.lowered.pins;
+  proposal.deploy.admins = proposal.compilation->basket().settings["admins"].value();
+  for (const auto& [address, resource] : graph) {
+    const std::string& region = resource.family.region;
+    if (!region.empty() && !has(proposal.deploy.regions, region))
+      proposal.deploy.regions.push_back(region);
+  }
+  return proposal;
+}
+
+void guard(Session& session, const Proposal& proposal) {
+  guard_protected(proposal.plan);
+  in_parallel({[&] { guard_quotas(session, proposal.plan, proposal.lowered.pools); },
+               [&] { guard_bare_names(session, proposal.plan, proposal.deploy.marks()); }});
+}
+
+void unpin_images(Deploy& deploy) {
+  Map pins = deploy.pins.map();
+  std::erase_if(pins, [](const auto& pin) { return pin.first.starts_with("image/"); });
+  deploy.pins = pins;
+}
+
+void publish(Proposal& proposal, const Attributes& attributes) {
+  Deploy& deploy = proposal.deploy;
+  deploy.outputs = known_parts(resolve(proposal.lowered.outputs, attributes), deploy.outputs);
+  deploy.exports = known_parts(resolve(proposal.lowered.exports, attributes), deploy.exports);
+}
+
+}  // namespace muster

@@ -1,0 +1,42 @@
+// From a basket to a plan: what `plan`, `up` and `recover` share.
+#pragma once
+
+#include "app/compilation.h"
+#include "app/session.h"
+
+namespace muster {
+
+struct Proposal {
+  Request request;
+  /// As it will be saved. Its status is empty while it is in no state yet.
+  Deploy deploy;
+  Ledger ledger;
+  std::unique_ptr<Compilation> compilation;
+  Lowered lowered;
+  Plan plan;
+};
+
+/// The deploy that a basket names: the one in state, or a new one. With a `command`, the lock is
+/// taken first.
+Deploy deploy_for(Session& session, const Request& request, const std::string& command);
+
+enum class Basis {
+  state,
+  /// There are no records, and every member of our objects is listed.
+  cloud_alone,
+};
+
+/// Reads the cloud and plans. It writes nothing anywhere.
+Proposal propose(Session& session, const Request& request, Deploy deploy,
+                 Basis basis = Basis::state);
+
+/// Protection, quotas and names. Throws Error.
+void guard(Session& session, const Proposal& proposal);
+
+/// Forgets the pinned images, so that the newest are chosen.
+void unpin_images(Deploy& deploy);
+
+/// Stores the outputs and exports that `attributes` can resolve.
+void publish(Proposal& proposal, const Attributes& attributes);
+
+}  // namespace muster

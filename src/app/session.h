@@ -1,0 +1,72 @@
+// One command's hold on the outside world. State and AWS are opened only when first needed.
+#pragma once
+
+#include "drivers/aws_cloud.h"
+#include "engine/engine.h"
+#include "state/state.h"
+
+namespace muster {
+
+/// Whoever runs the command. Its methods may be called from any thread.
+class Listener : public Observer {
+ public:
+  virtual void warn(const std::string& message) = 0;
+  virtual void attempted(const aws::Attempt& attempt) = 0;
+};
+
+struct Settings {
+  Environment environment;
+  std::string env = "dev";
+  /// From the command line, or empty.
+  std::string region;
+  std::string profile;
+  State::Access access = State::Access::read;
+};
+
+class Session {
+ public:
+  Session(Settings settings, Listener& listener, const std::atomic<bool>& interrupted);
+  ~Session();
+
+  const Settings& settings() const { return settings_; }
+  Listener& listener() const { return listener_; }
+  Clock& clock() const { return system_clock(); }
+  Random& random() { return random_; }
+  bool interrupted() const { return interrupted_; }
+
+  State& state();
+  /// Holds the slot's lock until the session ends.
+  Lock& lock(const std::string& slot, const std::string& command);
+
+  /// The region that the command line, or failing that AWS's own settings, name. May be empty.
+  std::string default_region(const std::string& profile) const;
+  /// `profile` is the basket's, which the command line's overrides. The first call decides.
+  AwsCloud& connect(const std::string& region, const std::string& profile);
+  AwsCloud& cloud() const { return *cloud_; }
+  /// Runs `work` while checking that the credentials are for the deploy's account.
+  void in_account_of(const Deploy& deploy, const std::function<void()>& work);
+  Engine engine(Journal& journal, const Marks& owner);
+
+  /// A run that has just begun.
+  Run begin_run(const std::string& deploy, const std::string& command) const;
+  void end_run(Run& run, const Report& report) const;
+
+ private:
+  aws::Config config(const std::string& profile) const;
+
+  Settings settings_;
+  Listener& listener_;
+  const std::atomic<bool>& interrupted_;
+  Random random_;
+  std::optional<State> state_;
+  std::optional<Lock> lock_;
+  std::unique_ptr<aws::Transport> transport_;
+  std::optional<aws::Client> client_;
+  std::unique_ptr<AwsCloud> cloud_;
+  std::unique_ptr<Workers> workers_;  // last, so that jobs end before what they use
+};
+
+/// "create", "update", "delete" or "wait".
+std::string_view verb_of(Action action);
+
+}  // namespace muster

@@ -1,0 +1,18 @@
+// A command's TARGET: a basket's path, or a deploy id.
+#pragma once
+
+#include "app/compilation.h"
+#include "app/session.h"
+
+namespace muster {
+
+/// The request's path as a deploy id, or "" if it is to be read as a basket.
+std::string id_in(const Request& target);
+
+/// The slot of a basket's deploy, or of one that state knows by id.
+std::optional<std::string> slot_for(Session& session, const Request& target);
+
+/// Throws Error if state has no such deploy.
+Deploy deploy_named(Session& session, const Request& target);
+
+}  // namespace muster

@@ -1,0 +1,226 @@
+// The commands that plan, and that change the cloud or state.
+
+#include <fmt/core.h>
+
+#include "app/down.h"
+#include "app/guards.h"
+#include "app/recover.h"
+#include "app/up.h"
+#include "base/json.h"
+#include "cli/commands.h"
+#include "cli/plan_view.h"
+#include "resource/names.h"
+
+namespace muster::commands {
+namespace {
+
+constexpr std::size_t most_errors_shown = 20;
+
+/// With --json, the plan is text only for someone who is about to be asked.
+void show_plan(Console& console, const Deploy& deploy, const Plan& plan, bool will_ask) {
+  if (console.options.json && (console.options.yes || !will_ask)) return;
+  const Stream& stream = console.options.json ? console.err : console.out;
+  const std::string heading = stream.paint(Colour::bold, describe_deploy(deploy));
+  if (plan.steps.empty()) return stream.write(heading + "\nNo changes.\n");
+  const PlanStyle style{stream.has_colour(), console.options.verbose};
+  stream.write(fmt::format("{}\n\n{}\nPlan: {}.\n", heading,
+                           render_plan(plan, console.session().cloud().catalog(), style),
+                           summarise_plan(plan)));
+}
+
+/// Only for --json, since a large plan takes room.
+Value plan_result(Console& console, const Deploy& deploy, const Plan& plan) {
+  if (!console.options.json) return {};
+  Value result = plan_to_value(plan, console.session().cloud().catalog());
+  result.set("deploy", deploy_to_value(deploy));
+  return result;
+}
+
+void show_warnings(const Console& console, const Proposal& proposal) {
+  console.err.write(proposal.compilation->diagnostics()->render(console.err.has_colour()));
+}
+
+Proposal propose_basket(Console& console, const Request& request, const std::string& command) {
+  Deploy deploy = deploy_for(console.session(), request, command);
+  if (console.options.refresh_images) unpin_images(deploy);
+  return propose(console.session(), request, std::move(deploy));
+}
+
+Value unfinished_to_value(const Report& report) {
+  List all;
+  for (const auto& [action, record, error] : report.unfinished) {
+    all.emplace_back(Map{{"action", verb_of(action)},
+                         {"entry", entry_of(record.address)},
+                         {"address", record.address},
+                         {"type", record.family.type},
+                         {"id", record.id},
+                         {"error", error.empty() ? Value() : error}});
+  }
+  return all;
+}
+
+/// Each cause is told once, with its entry and where that was written.
+std::string render_failures(const Console& console, const Report& report, const Graph& graph) {
+  std::map<std::pair<std::string, std::string>, std::vector<const Unfinished*>> causes;
+  for (const Unfinished& each : report.unfinished) {
+    if (!each.error.empty())
+      causes[{entry_title(each.record.address), each.error}].push_back(&each);
+  }
+  std::string text;
+  for (std::size_t shown = 0; const auto& [cause, steps] : causes) {
+    if (++shown > most_errors_shown)
+      return text +
+             fmt::format("and {} more; --json lists all\n", causes.size() - most_errors_shown);
+    const Unfinished& first = *steps.front();
+    const auto resource = graph.find(first.record.address);
+    const std::string position =
+        resource == graph.end() ? "" : resource->second.span.position() + ": ";
+    text += fmt::format("{}{}: {}: cannot {} {}{}: {}\n", position,
+                        console.err.paint(Colour::red, "error"), cause.first,
+                        first.action == Action::wait ? "wait for" : verb_of(first.action),
+                        name_of(first.record),
+                        steps.size() > 1 ? fmt::format(" and {} more", steps.size() - 1) : "",
+                        printable(cause.second));
+  }
+  return text;
+}
+
+std::string render_leftovers(const Report& report) {
+  std::vector<Strings> rows;
+  for (const auto& [action, record, error] : report.unfinished) {
+    if (action == Action::remove)
+      rows.push_back({"", entry_title(record.address), name_of(record), record.id});
+  }
+  return rows.empty() ? "" : "Left behind:\n" + as_table(rows);
+}
+
+int finish(Console& console, Value result, const Report& report, const Graph& graph,
+           const std::string& success) {
+  const bool done = report.unfinished.empty();
+  result.set("ok", done);
+  result.set("unfinished", unfinished_to_value(report));
+  if (!done) {
+    console.err.write(render_failures(console, report, graph) + render_leftovers(report) +
+                      fmt::format("{} not done. Run `muster {}` again to go on from here.\n",
+                                  count_of(report.unfinished.size(), "step"),
+                                  console.options.command));
+  }
+  console.result(result, done ? success : "");
+  return done ? 0 : 1;
+}
+
+void require_approval(const Console& console, std::string_view question) {
+  if (!console.approved(question)) throw Error("cancelled; nothing was changed");
+}
+
+}  // namespace
+
+int validate(Console& console) {
+  const Validation found =
+      muster::validate(console.request(), console.env(), console.options.region);
+  console.err.write(found.warnings->render(console.err.has_colour()));
+  console.result(Map{{"ok", true},
+                     {"entries", static_cast<std::int64_t>(found.entries)},
+                     {"diagnostics", found.warnings->to_value()}},
+                 fmt::format("{} is valid: {}.\n", printable(console.options.target),
+                             count_of(found.entries, "entry")));
+  return 0;
+}
+
+int plan(Console& console) {
+  const Proposal proposal = propose_basket(console, console.request(), "");
+  show_warnings(console, proposal);
+  show_plan(console, proposal.deploy, proposal.plan, false);
+  guard(console.session(), proposal);
+  const std::string& out = console.options.out;
+  if (!out.empty()) save_plan(console.session(), proposal, out);
+  console.result(
+      plan_result(console, proposal.deploy, proposal.plan),
+      out.empty() ? ""
+                  : fmt::format("Saved. To apply exactly this: muster up {}\n", shell_word(out)));
+  return console.options.detailed_exitcode && !proposal.plan.steps.empty() ? 2 : 0;
+}
+
+int up(Console& console) {
+  const Options& options = console.options;
+  const Request request = console.request();
+  const Value saved = read_saved_plan(request.inputs->open(options.target));
+  if (!saved.is_null() && (!options.parameters.empty() || options.refresh_images ||
+                           !(options.parameter_file + options.env + options.region).empty())) {
+    throw Error("a saved plan has its own parameters, environment, region and images");
+  }
+  Session& session = console.session(State::Access::write);
+  Proposal proposal =
+      saved.is_null() ? propose_basket(console, request, "up") : propose_saved(session, saved);
+  show_warnings(console, proposal);
+  show_plan(console, proposal.deploy, proposal.plan, true);
+  guard(session, proposal);
+  const bool changes = !proposal.plan.steps.empty();
+  if (changes) require_approval(console, "Apply this plan?");
+
+  Console::catch_interrupts();
+  const Time began = session.clock().now();
+  const Report report = carry_out(session, proposal);
+  Value result = plan_result(console, proposal.deploy, proposal.plan);
+  result.set("outputs", proposal.deploy.outputs);
+  const std::string ready = fmt::format("{} is ready, after {}.\n", proposal.deploy.id,
+                                        format_duration(session.clock().now() - began));
+  return finish(console, std::move(result), report, proposal.lowered.graph,
+                (changes ? ready : "") + render_outputs(proposal.deploy.outputs));
+}
+
+int down(Console& console) {
+  const bool dry_run = console.options.dry_run;
+  Session& session = console.session(dry_run ? State::Access::read : State::Access::write);
+  std::optional<Removal> removal = propose_removal(session, console.request(), dry_run);
+  if (!removal) {
+    console.result(Map{{"ok", true}, {"deploy", Value()}, {"changes", List()}},
+                   "There is no such deploy, so there is nothing to remove.\n");
+    return 0;
+  }
+  show_plan(console, removal->deploy, removal->plan, !dry_run);
+  guard_protected(removal->plan);
+  Value result = plan_result(console, removal->deploy, removal->plan);
+  if (dry_run) {
+    console.result(result, "");
+    return 0;
+  }
+  require_approval(console, fmt::format("Remove {}?", removal->deploy.id));
+
+  Console::catch_interrupts();
+  const Time began = session.clock().now();
+  const Report report = carry_out(session, *removal);
+  return finish(console, std::move(result), report, {},
+                fmt::format("{} is gone, after {}.\n", removal->deploy.id,
+                            format_duration(session.clock().now() - began)));
+}
+
+int recover(Console& console) {
+  const std::string id = upper(console.options.second);
+  if (!is_deploy_id(id))
+    throw Error(fmt::format("`{}` is not a deploy id; `muster list --cloud` shows them",
+                            console.options.second));
+  Session& session = console.session(State::Access::write);
+  Recovery recovery = propose_recovery(session, id, console.request());
+  const Proposal& proposal = recovery.proposal;
+  show_warnings(console, proposal);
+  const std::string pending = summarise_plan(proposal.plan);
+  std::string text = fmt::format("{}\nFound {}.\n", describe_deploy(proposal.deploy),
+                                 count_of(recovery.objects, "object"));
+  for (const std::string& each : recovery.lost)
+    text += fmt::format("Cannot be recovered: {}.\n", printable(each));
+  if (!pending.empty())
+    text += fmt::format("They differ from the basket: an `up` would have {}.\n", pending);
+  (console.options.json ? console.err : console.out).write(text);
+  require_approval(console, "Write this to state?");
+
+  carry_out(session, recovery);
+  console.result(Map{{"ok", true},
+                     {"deploy", deploy_to_value(proposal.deploy)},
+                     {"objects", static_cast<std::int64_t>(recovery.objects)},
+                     {"lost", recovery.lost}},
+                 "Recovered.\n");
+  return 0;
+}
+
+}  // namespace muster::commands

@@ -1,0 +1,204 @@
+#include "cli/options.h"
+
+#include <CLI/CLI.hpp>
+
+#include <iostream>
+
+namespace muster {
+namespace {
+
+constexpr const char* overview = R"(Deploys and tends fleets on AWS, from one YAML basket.)";
+
+constexpr const char* closing = R"(To try it without an account:
+  muster init fleet.yaml
+  muster up fleet.yaml --sandbox
+
+Results go to stdout, progress and errors to stderr. Exit status 0 means done, 1 failed.
+MUSTER_STATE names the state: a file, or a postgresql:// URL.
+Run `muster COMMAND --help` for a command's options.)";
+
+class Builder {
+ public:
+  explicit Builder(Options& options) : options_(options) {}
+
+  /// Starts a command. The calls that follow add to it.
+  Builder& command(CLI::App& parent, const std::string& name, const std::string& summary,
+                   const std::string& examples) {
+    current_ = parent.add_subcommand(name, summary)->footer("Examples:\n" + examples);
+    const std::string full = parent.get_parent() ? parent.get_name() + " " + name : name;
+    current_->callback([&options = options_, full] { options.command = full; });
+    return flag("--json", options_.json, "Print the result as JSON");
+  }
+
+  Builder& flag(const std::string& name, bool& value, const std::string& doc) {
+    current_->add_flag(name, value, doc);
+    return *this;
+  }
+
+  Builder& option(const std::string& name, auto& value, const std::string& word,
+                  const std::string& doc) {
+    current_->add_option(name, value, doc)->type_name(word);
+    return *this;
+  }
+
+  Builder& operand(const std::string& name, std::string& value, const std::string& doc) {
+    current_->add_option(name, value, doc)->type_name("")->required();
+    return *this;
+  }
+
+  Builder& basket(const std::string& doc = "The basket's file") {
+    return operand("BASKET", options_.target, doc).parameters();
+  }
+  Builder& target() {
+    return operand("TARGET", options_.target, "A basket's file, or a deploy id").parameters();
+  }
+
+  Builder& parameters() {
+    current_->add_option("-p,--parameter", options_.parameters, "Set a parameter; may be repeated")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false);
+    return option("--params", options_.parameter_file, "FILE",
+                  "A YAML or JSON map of parameters; -p overrides it")
+        .option("-e,--env,--environment", options_.env, "NAME", "The environment (default: dev)");
+  }
+
+  Builder& account() {
+    return option("-r,--region", options_.region, "REGION", "The region, if the basket names none")
+        .option("--profile", options_.profile, "NAME", "The AWS profile")
+        .flag("--sandbox", options_.sandbox, "Use the local emulator, starting it if need be")
+        .flag("-v,--verbose", options_.verbose, "Show every object, property and call");
+  }
+
+  Builder& yes() { return flag("-y,--yes", options_.yes, "Do not ask first"); }
+  Builder& refresh() {
+    return flag("--refresh-images", options_.refresh_images,
+                "Choose each platform's newest image again");
+  }
+  Builder& detailed(const std::string& what) {
+    return flag("--detailed-exitcode", options_.detailed_exitcode, "Exit 2 if there " + what);
+  }
+
+ private:
+  Options& options_;
+  CLI::App* current_ = nullptr;
+};
+
+CLI::App& group(CLI::App& app, const std::string& name, const std::string& summary) {
+  return *app.add_subcommand(name, summary)->require_subcommand(1)->footer("");
+}
+
+void declare(CLI::App& app, Options& options) {
+  Builder add(options);
+  add.command(app, "init", "Write a small basket to start from", "  muster init fleet.yaml")
+      .option("FILE", options.target, "", "Where to write it (default: basket.yaml)");
+  add.command(app, "validate", "Check a basket, with no network, credentials or state",
+              "  muster validate web.yaml -p size=t3.large")
+      .basket()
+      .account();
+  add.command(app, "plan", "Show what `up` would change",
+              "  muster plan web.yaml --env prod\n  muster plan web.yaml --out web.plan")
+      .basket()
+      .account()
+      .refresh()
+      .detailed("are changes")
+      .option("--out", options.out, "FILE", "Save the plan, for `muster up FILE`");
+  add.command(app, "up", "Show the plan, ask, apply it, and wait until all is ready",
+              "  muster up workshop.yaml -p seats=30\n  muster up web.plan --yes")
+      .basket("The basket's file, or a saved plan")
+      .account()
+      .refresh()
+      .yes();
+  add.command(app, "down", "Show what goes, ask, remove it, and check that it is gone",
+              "  muster down web.yaml --env prod\n  muster down WEB-DEV-2030060109-KT    # works "
+              "even with no state")
+      .target()
+      .account()
+      .yes()
+      .flag("--dry-run", options.dry_run, "Only show what would go");
+  add.command(app, "list", "List the deploys in state", "  muster list\n  muster list --cloud")
+      .account()
+      .flag("--cloud", options.cloud, "Find them by tag instead, in every region");
+  add.command(app, "status", "Show what a deploy has, and what was changed outside muster",
+              "  muster status web.yaml")
+      .target()
+      .account()
+      .detailed("is drift");
+  add.command(app, "nodes", "List a deploy's machines, with their names and addresses",
+              "  muster nodes workshop.yaml")
+      .target()
+      .account();
+  add.command(app, "outputs", "Print a deploy's outputs", "  muster outputs web.yaml --json")
+      .target()
+      .account();
+  add.command(app, "history", "Show who ran what",
+              "  muster history web.yaml\n  muster history web.yaml --run 3")
+      .target()
+      .account()
+      .option("--run", options.run, "NUMBER", "Print the basket that this run applied");
+  add.command(app, "recover", "Rebuild a deploy's state from the cloud",
+              "  muster recover WEB-DEV-2030060109-KT web.yaml")
+      .operand("ID", options.second, "The deploy id, as `muster list --cloud` shows it")
+      .basket()
+      .account()
+      .yes();
+
+  CLI::App& secret = group(app, "secret", "Read a deploy's secrets, such as its SSH key");
+  add.command(secret, "list", "List their names", "  muster secret list web.yaml")
+      .target()
+      .account();
+  add.command(secret, "get", "Print one",
+              "  (umask 077; muster secret get web.yaml ssh-key > web.key)")
+      .target()
+      .operand("NAME", options.second, "The secret's name")
+      .account();
+
+  add.command(group(app, "export", "Print other formats"), "schema",
+              "Print the basket's JSON Schema, for editors",
+              "  muster export schema > basket.schema.json");
+  add.command(
+         group(app, "state", "Move or back up state"), "copy", "Copy all of a state into a new one",
+         "  muster state copy ~/.local/state/muster/state.db postgresql://db.example.com/muster")
+      .operand("FROM", options.target, "A file, or a postgresql:// URL")
+      .operand("TO", options.second, "The same; it must be empty");
+
+  CLI::App& sandbox = group(app, "sandbox", "Run the local emulator of AWS");
+  add.command(sandbox, "start", "Start it in the background, empty", "  muster sandbox start");
+  add.command(sandbox, "stop", "Stop it, and forget all that was in it", "  muster sandbox stop");
+  add.command(sandbox, "env", "Print the variables that point a shell at it",
+              "  eval \"$(muster sandbox env)\"");
+}
+
+}  // namespace
+
+std::optional<int> parse_options(int count, const char* const* words, Options& options) {
+  CLI::App app(overview, "muster");
+  app.set_version_flag("--version", "muster " MUSTER_VERSION);
+  app.footer(closing)->require_subcommand(1);
+  declare(app, options);
+
+  Strings commands;
+  for (const CLI::App* each : app.get_subcommands({})) commands.push_back(each->get_name());
+  if (count < 2) {
+    std::cerr << app.help();
+    return 1;
+  }
+  if (words[1][0] != '-' && !has(commands, words[1])) {
+    const auto near = closest(words[1], commands);
+    std::cerr << "error: there is no command `" << printable(words[1]) << "`\nhelp: "
+              << (near ? "did you mean `" + *near + "`?" : "`muster --help` lists them") << "\n";
+    return 1;
+  }
+  try {
+    app.parse(count, words);
+    return std::nullopt;
+  } catch (const CLI::Success& success) {
+    return app.exit(success);
+  } catch (const CLI::ParseError& error) {
+    const std::string command = has(commands, words[1]) ? std::string(words[1]) + " " : "";
+    std::cerr << "error: " << printable(error.what()) << "\nhelp: see `muster " << command
+              << "--help`\n";
+    return 1;
+  }
+}
+
+}  // namespace muster

@@ -1,0 +1,34 @@
+// The command line.
+#pragma once
+
+#include <optional>
+
+#include "base/text.h"
+
+namespace muster {
+
+struct Options {
+  std::string command;  // with its subcommand, as in "sandbox start"
+  std::string target;   // a basket, a saved plan or a deploy id
+  std::string second;   // the other operand of `recover`, `state copy` and `secret get`
+  Strings parameters;
+  std::string parameter_file;
+  std::string env;
+  std::string region;
+  std::string profile;
+  std::string out;
+  std::int64_t run = 0;
+  bool yes = false;
+  bool json = false;
+  bool verbose = false;
+  bool sandbox = false;
+  bool cloud = false;
+  bool dry_run = false;
+  bool detailed_exitcode = false;
+  bool refresh_images = false;
+};
+
+/// Gives an exit status instead when there is nothing left to do: after help, or a mistake.
+std::optional<int> parse_options(int count, const char* const* words, Options& options);
+
+}  // namespace muster

@@ -1,0 +1,36 @@
+// SQLite and PostgreSQL, made alike enough to share every query. Parameters are $1, $2 and so on,
+// and all values travel as text.
+#pragma once
+
+#include <memory>
+
+#include "base/text.h"
+
+namespace muster {
+
+using Rows = std::vector<Strings>;
+
+class Database {
+ public:
+  virtual ~Database() = default;
+
+  /// Where it is, for messages. It holds no password.
+  virtual std::string location() const = 0;
+  /// Throws Error.
+  virtual Rows run(const std::string& sql, const Strings& parameters) = 0;
+  /// Starts a transaction. One that will not write sees the database as of one moment.
+  virtual void begin(bool will_write) = 0;
+  /// Keeps others from changing the schema until the transaction ends.
+  virtual void lock_schema() = 0;
+  virtual bool has_table(const std::string& name) = 0;
+  /// Takes a lock that lasts as long as this connection, however the process ends.
+  virtual bool try_lock(const std::string& name) = 0;
+  /// Throws Error if the storage is damaged.
+  virtual void verify() {}
+};
+
+/// Unless `create` is set, a file that is not there opens as an empty database in memory.
+std::unique_ptr<Database> open_sqlite(const std::string& path, bool create);
+std::unique_ptr<Database> open_postgres(const std::string& url);
+
+}  // namespace muster

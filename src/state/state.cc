@@ -1,0 +1,206 @@
+#include "state/state.h"
+
+#include <fmt/core.h>
+
+#include "base/crypto.h"
+#include "base/json.h"
+#include "state/schema.h"
+
+namespace muster {
+namespace {
+
+/// `key`, then the body and its checksum.
+Strings row_of(Strings key, const auto& thing) {
+  const std::string body = to_json(to_value(thing));
+  key.push_back(body);
+  key.push_back(short_hash(body));
+  return key;
+}
+
+template <typename Row>
+std::vector<Row> all_from(const List& bodies, Row (*from)(const Value&)) {
+  std::vector<Row> rows;
+  for (const Value& body : bodies) rows.push_back(from(body));
+  return rows;
+}
+
+}  // namespace
+
+State::State(const std::string& location, Access access) {
+  if (matches(location, "postgres(ql)?://.*")) {
+    database_ = open_postgres(location);
+  } else if (contains(location, "://")) {
+    throw Error("state lives in a file, or at a postgresql:// URL");
+  } else {
+    database_ = open_sqlite(location, access == Access::write);
+  }
+  prepare_schema(*database_);
+}
+
+List State::bodies(const std::string& tail, const Strings& parameters) const {
+  List found;
+  for (const Strings& row : database_->run("SELECT body, checksum FROM " + tail, parameters)) {
+    if (short_hash(row[0]) != row[1]) {
+      throw Error(fmt::format(
+          "the state at {} is damaged (a row fails its checksum); restore a copy, or start "
+          "a new state and use `muster recover`",
+          location()));
+    }
+    found.push_back(parse_json(row[0]));
+  }
+  return found;
+}
+
+std::vector<Deploy> State::deploys() const {
+  std::vector<Deploy> all = all_from(bodies("muster_deploys", {}), deploy_from);
+  std::ranges::sort(all, natural_less, &Deploy::id);
+  return all;
+}
+
+std::optional<Deploy> State::deploy_in(const std::string& slot) const {
+  const List found = bodies("muster_deploys WHERE slot = $1", {slot});
+  return found.empty() ? std::nullopt : std::optional(deploy_from(found[0]));
+}
+
+std::optional<Deploy> State::deploy_with_id(const std::string& id) const {
+  const List found = bodies("muster_deploys WHERE id = $1", {id});
+  return found.empty() ? std::nullopt : std::optional(deploy_from(found[0]));
+}
+
+Records State::records(const std::string& deploy) const {
+  Records all;
+  for (Value& body : bodies("muster_records WHERE deploy = $1", {deploy})) {
+    all.emplace(body["token"].text(), record_from(body));
+    body = {};
+  }
+  return all;
+}
+
+std::map<std::string, std::string> State::secrets(const std::string& deploy) const {
+  std::map<std::string, std::string> all;
+  for (const Strings& row :
+       database_->run("SELECT name, sealed FROM muster_secrets WHERE deploy = $1", {deploy})) {
+    all.emplace(row[0], from_base64(row[1]));
+  }
+  return all;
+}
+
+std::vector<Run> State::runs_in(const std::string& slot) const {
+  return all_from(bodies("muster_runs WHERE slot = $1 ORDER BY number", {slot}), run_from);
+}
+
+std::vector<Run> State::runs_of(const std::string& deploy) const {
+  return all_from(bodies("muster_runs WHERE deploy = $1 ORDER BY number", {deploy}), run_from);
+}
+
+std::int64_t State::last_run_number(const std::string& slot) const {
+  const Rows rows = database_->run("SELECT max(number) FROM muster_runs WHERE slot = $1", {slot});
+  return parse_integer(rows.at(0).at(0)).value_or(0);
+}
+
+Value State::basket(const std::string& digest) const {
+  const Rows rows = database_->run("SELECT files FROM muster_baskets WHERE digest = $1", {digest});
+  return rows.empty() ? Value() : parse_json(rows[0][0]);
+}
+
+std::size_t State::copy_to(State& other) const {
+  database_->verify();
+  const Transaction reading(*database_, false);
+  Transaction writing(*other.database_, true);
+  other.database_->lock_schema();
+  for (const char* table : {"muster_deploys", "muster_runs"}) {
+    if (other.database_->run(fmt::format("SELECT 1 FROM {} LIMIT 1", table), {}).empty()) continue;
+    throw Error(fmt::format("{} is in use already; copy into a new file or an empty database",
+                            other.location()));
+  }
+  for (const Table* table :
+       {&deploys_table, &records_table, &secrets_table, &runs_table, &baskets_table}) {
+    const std::string query =
+        fmt::format("SELECT {} FROM {}", join(table->columns, ", "), table->name);
+    put_rows(*other.database_, *table, database_->run(query, {}));
+  }
+  writing.commit();
+  return other.deploys().size();
+}
+
+Lock::Lock(State& state, std::string slot, const std::string& holder)
+    : state_(state), database_(*state.database_), slot_(std::move(slot)) {
+  if (!database_.try_lock(slot_)) {
+    system_clock().sleep(100ms);  // the winner of a close race has yet to write its name
+    const Rows rows = database_.run("SELECT holder FROM muster_locks WHERE slot = $1", {slot_});
+    throw Error(
+        fmt::format("the deploy is locked by {}", rows.empty() ? "another run" : rows[0][0]));
+  }
+  database_.verify();
+  fence_ = database_
+               .run(
+                   "INSERT INTO muster_locks VALUES ($1, 1, $2) ON CONFLICT (slot) DO UPDATE "
+                   "SET fence = muster_locks.fence + 1, holder = excluded.holder RETURNING fence",
+                   {slot_, holder})
+               .at(0)
+               .at(0);
+}
+
+void Lock::fenced(const std::function<void()>& write) {
+  Transaction transaction(database_, true);
+  // An update, so that the row stays ours until the commit.
+  if (database_
+          .run("UPDATE muster_locks SET fence = fence WHERE slot = $1 AND fence = $2 RETURNING 1",
+               {slot_, fence_})
+          .empty()) {
+    throw Error("another run has taken over the deploy's lock");
+  }
+  write();
+  transaction.commit();
+}
+
+void Lock::commit(const std::vector<const Record*>& saved, const Strings& erased) {
+  Rows rows;
+  for (const Record* record : saved) rows.push_back(row_of({deploy_, record->token}, *record));
+  fenced([&] {
+    if (unsaved_) put_rows(database_, deploys_table, {row_of({deploy_, slot_}, *unsaved_)});
+    put_rows(database_, records_table, rows);
+    for (const std::string& token : erased) {
+      database_.run("DELETE FROM muster_records WHERE deploy = $1 AND token = $2",
+                    {deploy_, token});
+    }
+  });
+  unsaved_.reset();
+}
+
+void Lock::save_with_next_commit(const Deploy& deploy) {
+  deploy_ = deploy.id;
+  unsaved_ = deploy;
+}
+
+void Lock::save(const Deploy& deploy) {
+  save_with_next_commit(deploy);
+  commit({}, {});
+}
+
+void Lock::remove(const Deploy& deploy) {
+  fenced([&] {
+    database_.run("DELETE FROM muster_records WHERE deploy = $1", {deploy.id});
+    database_.run("DELETE FROM muster_secrets WHERE deploy = $1", {deploy.id});
+    database_.run("DELETE FROM muster_deploys WHERE id = $1", {deploy.id});
+  });
+}
+
+void Lock::save_secret(const std::string& deploy, const std::string& name,
+                       const std::string& sealed) {
+  fenced([&] { put_rows(database_, secrets_table, {{deploy, name, base64(sealed)}}); });
+}
+
+void Lock::save(Run& run, const Value& basket) {
+  fenced([&] {
+    if (run.number == 0) run.number = state_.last_run_number(slot_) + 1;
+    if (!basket.is_null()) {
+      const std::string files = to_json(basket);
+      run.basket = hex(sha256(files));
+      put_rows(database_, baskets_table, {{run.basket, files}});
+    }
+    put_rows(database_, runs_table, {row_of({slot_, std::to_string(run.number), run.deploy}, run)});
+  });
+}
+
+}  // namespace muster
