@@ -1,3 +1,10 @@
+# The standard headers that nearly every file needs, compiled once.
+file(CONFIGURE OUTPUT "${CMAKE_BINARY_DIR}/generated/precompiled.cc" CONTENT "")
+add_library(precompiled STATIC "${CMAKE_BINARY_DIR}/generated/precompiled.cc")
+target_link_libraries(precompiled PRIVATE fmt::fmt)
+target_precompile_headers(precompiled PRIVATE <algorithm> <chrono> <functional> <map> <memory> <mutex>
+                          <optional> <random> <set> <string> <variant> <vector> <fmt/core.h>)
+
 # muster_layer(<folder> [USES <layer>...] [LIBRARIES <library>...])
 # Makes src/<folder> a library. src/ itself is on no include path: a layer's headers are reached
 # through a link that only its users get, so including a layer that is not in USES does not compile.
@@ -12,10 +19,5 @@ function(muster_layer name)
   target_include_directories(${name} PUBLIC "${include}")
   target_link_libraries(${name} PUBLIC ${LAYER_USES} PRIVATE fmt::fmt ${LAYER_LIBRARIES})
 
-  if(name STREQUAL "base")
-    target_precompile_headers(base PRIVATE <algorithm> <chrono> <functional> <map> <memory> <mutex>
-                              <optional> <random> <set> <string> <variant> <vector> <fmt/core.h>)
-  else()
-    target_precompile_headers(${name} REUSE_FROM base)
-  endif()
+  target_precompile_headers(${name} REUSE_FROM precompiled)
 endfunction()

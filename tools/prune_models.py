@@ -58,9 +58,7 @@ class Pruner:
         loader = botocore.session.get_session().get_component("data_loader")
         self.full: Json = loader.load_service_model(service, "service-2")
         try:
-            self.paginators: Json = loader.load_service_model(service, "paginators-1")[
-                "pagination"
-            ]
+            self.paginators: Json = loader.load_service_model(service, "paginators-1")["pagination"]
         except DataNotFoundError:
             self.paginators = {}
         self.words = words
@@ -74,11 +72,7 @@ class Pruner:
                 self._keep(operation["input"]["shape"], None)
         wanted = self.words
         if wanted is not None:
-            wanted = wanted | {
-                each["name"]
-                for shape in self.shapes.values()
-                for each in shape.get("members", ())
-            }
+            wanted = wanted | {each["name"] for shape in self.shapes.values() for each in shape.get("members", ())}
             wanted |= set(
                 re.findall(
                     r"\w+",
@@ -87,13 +81,8 @@ class Pruner:
             )
         given = self.full["metadata"]
         metadata = {name: given[name] for name in METADATA if name in given}
-        metadata["protocol"] = next(
-            p for p in given.get("protocols", [given["protocol"]]) if p in PROTOCOLS
-        )
-        described = {
-            name: self._operation(operation, wanted)
-            for name, operation in operations.items()
-        }
+        metadata["protocol"] = next(p for p in given.get("protocols", [given["protocol"]]) if p in PROTOCOLS)
+        described = {name: self._operation(operation, wanted) for name, operation in operations.items()}
         return {
             "metadata": metadata,
             "operations": described,
@@ -112,11 +101,7 @@ class Pruner:
             "output": reply and self._keep(reply["shape"], wanted),
             "wrapper": reply.get("resultWrapper"),
             "token": next(
-                (
-                    name
-                    for name in members
-                    if re.fullmatch("[Cc]lient(Request)?Token", name)
-                ),
+                (name for name in members if re.fullmatch("[Cc]lient(Request)?Token", name)),
                 None,
             ),
             "paging": self._paging(full["name"], members),
@@ -128,18 +113,12 @@ class Pruner:
         if not paginator:
             return None
         sent, received = paginator["input_token"], paginator["output_token"]
-        paging: Json = {
-            "tokens": {sent: received}
-            if isinstance(sent, str)
-            else dict(zip(sent, received, strict=True))
-        }
+        paging: Json = {"tokens": {sent: received} if isinstance(sent, str) else dict(zip(sent, received, strict=True))}
         if "more_results" in paginator:
             paging["more"] = paginator["more_results"]
         if limit := paginator.get("limit_key"):
             shape = self.full["shapes"][members[limit]["shape"]]
-            size = PAGE_SIZES.get(operation) or (
-                shape["type"] == "integer" and shape.get("max")
-            )
+            size = PAGE_SIZES.get(operation) or (shape["type"] == "integer" and shape.get("max"))
             paging["first"] = {limit: size} if size else {}
         return paging
 
@@ -151,9 +130,7 @@ class Pruner:
             return SCALARS.get(kind, kind)
         if name not in self.shapes:
             kept = self.shapes[name] = {
-                trait: full[trait]
-                for trait in ("type", "flattened", "payload")
-                if trait in full
+                trait: full[trait] for trait in ("type", "flattened", "payload", "required") if trait in full
             }
             for part in ("member", "key", "value"):
                 if part in full:
@@ -162,9 +139,7 @@ class Pruner:
                 kept["members"] = [
                     {"name": member_name} | self._member(member, wanted)
                     for member_name, member in full["members"].items()
-                    if wanted is None
-                    or member_name in wanted
-                    or member_name == full.get("payload")
+                    if wanted is None or member_name in wanted or member_name == full.get("payload")
                 ]
         return name
 
@@ -180,33 +155,21 @@ def render(model: Json) -> str:
         return json.dumps(value, separators=(",", ":"))
 
     def section(name: str) -> str:
-        return (
-            f'"{name}":{{\n'
-            + ",\n".join(f'"{key}":{line(value)}' for key, value in model[name].items())
-            + "\n}"
-        )
+        return f'"{name}":{{\n' + ",\n".join(f'"{key}":{line(value)}' for key, value in model[name].items()) + "\n}"
 
     return f'{{"metadata":{line(model["metadata"])},\n{section("operations")},\n{section("shapes")}}}\n'
 
 
 def generate() -> dict[str, str]:
     """File name to content."""
-    sources = [
-        path for folder in CALLERS for path in (ROOT / "src" / folder).rglob("*.cc")
-    ]
-    quoted = [
-        set(re.findall(r'"((?:[^"\\\n]|\\.)*)"', path.read_text())) for path in sources
-    ]
-    words = {
-        word for texts in quoted for text in texts for word in re.findall(r"\w+", text)
-    }
+    sources = [path for folder in CALLERS for path in (ROOT / "src" / folder).rglob("*.cc")]
+    quoted = [set(re.findall(r'"((?:[^"\\\n]|\\.)*)"', path.read_text())) for path in sources]
+    words = {word for texts in quoted for text in texts for word in re.findall(r"\w+", text)}
     files = {}
     for service in SERVICES:
         pruner = Pruner(service, words)
         named = {text for texts in quoted if service in texts for text in texts}
-        files[f"{service}.json"] = render(
-            pruner.model(named & pruner.full["operations"].keys())
-        )
+        files[f"{service}.json"] = render(pruner.model(named & pruner.full["operations"].keys()))
     return files
 
 

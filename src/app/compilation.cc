@@ -27,7 +27,8 @@ Arguments read_arguments(const Request& request, Diagnostics& diagnostics) {
 
 Basket load(const Request& request, const Facts& facts, Depth depth, Diagnostics& diagnostics) {
   diagnostics.keep_alive(request.inputs);
-  const Context context{facts.env, facts.region, facts.partition, facts.account, facts.deploy_id};
+  const Context context{facts.env,     facts.region,    facts.partition,
+                        facts.account, facts.deploy_id, request.profile};
   return load_basket(*request.inputs, read_arguments(request, diagnostics), context, grammar(),
                      depth, diagnostics);
 }
@@ -50,6 +51,7 @@ Facts facts_of(const Deploy& deploy, Time now) {
           .region_is_guessed = deploy.region.empty(),
           .partition = std::string(aws::partition_of(region).name),
           .now = now,
+          .types = cloudformation_types(),
           .pins = deploy.pins.map()};
 }
 

@@ -11,6 +11,7 @@ struct Request {
   std::shared_ptr<Inputs> inputs;
   Strings parameters;  // NAME=VALUE
   std::string parameter_file;
+  std::string profile;
 };
 
 /// The basket has mistakes, which the diagnostics hold.

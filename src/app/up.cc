@@ -18,8 +18,9 @@ void supply_public_keys(Session& session, Lock& lock, Proposal& proposal) {
   for (Step& step : proposal.plan.steps) {
     if (step.action != Action::create || step.record.family.type != "AWS::EC2::KeyPair") continue;
     if (!step.desired["PublicKeyMaterial"].is_null()) continue;
-    step.desired.set("PublicKeyMaterial",
-                     public_key(session, lock, proposal.deploy, step.desired["KeyType"].text()));
+    step.desired.set(
+        "PublicKeyMaterial",
+        public_key(session, lock, proposal.deploy, either(step.desired["KeyType"], "rsa").text()));
   }
 }
 
@@ -74,6 +75,7 @@ void save_plan(Session& session, const Proposal& proposal, const std::string& pa
                      {"inputs", proposal.request.inputs->snapshot()},
                      {"parameters", proposal.request.parameters},
                      {"parameter_file", proposal.request.parameter_file},
+                     {"profile", proposal.request.profile},
                      {"last_run", session.state().last_run_number(slot_of(deploy.app, deploy.env))},
                      {"digest", digest_of(proposal)}};
   write_file(path, to_pretty_json(saved) + "\n");
@@ -98,7 +100,7 @@ Proposal propose_saved(Session& session, const Value& saved) {
     throw Error("the saved plan is stale: muster has run on this deploy since; plan again");
   }
   const Request request{std::make_shared<Inputs>(saved["inputs"]), saved["parameters"].texts(),
-                        saved["parameter_file"].text()};
+                        saved["parameter_file"].text(), saved["profile"].text()};
   Proposal proposal = propose(session, request, planned);
   if (digest_of(proposal) != saved["digest"].text()) {
     throw Error("the saved plan is stale: the cloud, or the account, is not as it was; plan again");

@@ -23,15 +23,28 @@ void for_each_member(const Shape& shape, const Value& value, const auto& visit) 
   for (const auto& [name, given] : value.map()) {
     if (!shape.find(name)) throw Error(fmt::format("AWS has no parameter `{}` here", name));
   }
+  for (const std::string& name : shape.required) {
+    if (value[name].is_null()) throw Error(fmt::format("`{}` is required", name));
+  }
   for (const Member& member : shape.members) {
     if (!value[member.name].is_null()) visit(member, value[member.name]);
   }
 }
 
+bool has_form(Type type, const Value& value) {
+  switch (type) {
+    case Type::structure:
+    case Type::map: return value.is_map();
+    case Type::list: return value.is_list();
+    case Type::integer: return parse_integer(value.text()).has_value();
+    case Type::real: return parse_number(value.text()).has_value();
+    case Type::boolean: return value.text() == "true" || value.text() == "false";
+    default: return true;
+  }
+}
+
 void require_form(const Member& member, const Value& value) {
-  const Type type = member.shape->type;
-  const bool wants_map = type == Type::structure || type == Type::map;
-  if (wants_map ? value.is_map() : type != Type::list || value.is_list()) return;
+  if (has_form(member.shape->type, value)) return;
   throw Error(fmt::format("AWS does not take {} for `{}`", value.type_name(), member.name));
 }
 

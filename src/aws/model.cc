@@ -55,6 +55,7 @@ Model::Model(std::string_view json) {
   for (const auto& [name, described] : given["shapes"].map()) {
     Shape& shape = shapes_[name];
     shape.type = types.at(described["type"].text());
+    shape.required = described["required"].texts();
     shape.payload = described["payload"].text();
     for (const Value& member : described["members"].list()) {
       shape.members.push_back(read_member(member, member["name"].text()));

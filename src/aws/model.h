@@ -25,6 +25,7 @@ struct Shape {
   /// A structure's members in order; a list's item; a map's key and value.
   std::vector<Member> members;
   std::string payload;
+  Strings required;
 
   const Member* find(std::string_view name) const;
 };

@@ -10,7 +10,8 @@
 namespace muster::aws {
 
 /// Fills in all but the origin and the signature. Throws Error for a parameter that the operation
-/// does not have, because AWS ignores some of those silently.
+/// does not have, because AWS ignores some of those silently, and for one that is missing or of the
+/// wrong type.
 Request encode_request(const Model& model, const Operation& operation, const Value& parameters);
 
 /// Throws Error if the body is not the answer to this operation.

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "basket/erb.h"
 #include "basket/yaml.h"
 
 namespace muster {
@@ -59,7 +60,7 @@ class Loader {
 
   Basket load(const Arguments& arguments, Depth depth) {
     const Source& source = inputs_.open(inputs_.basket_path());
-    const Element root = read(source);
+    const Element root = read(source, arguments);
     if (!root) return {};
     const auto names = bind(source, root, arguments, {}, "");
     if (depth == Depth::settings) {
@@ -78,8 +79,39 @@ class Loader {
   }
 
  private:
-  Element read(const Source& source) {
-    Element root = read_yaml(source, diagnostics_);
+  /// Mu renders a template twice: once to find its parameters, and again with their values.
+  Element render(const Source& source, const Arguments& arguments) {
+    TemplateValues values{
+        .variables = {{"credentials", context_.profile.empty() ? "default" : context_.profile}},
+        .account = context_.account};
+    const auto define = [&](const std::string& name, const Value& value) {
+      values.variables[name] = values.variables["$" + name] = value;
+    };
+    define("environment", context_.env);
+    define("myRegion", context_.region);
+    define("myAppName", upper(app_));
+    define("cloud", "AWS");
+    for (const Argument& each : arguments) {
+      define(each.value.key, each.value.is_scalar() ? each.value.scalar : each.value.value());
+      values.given.push_back(each.value.key);
+    }
+
+    Diagnostics unheard;
+    Loader trial(inputs_, context_, grammar_, unheard);
+    const Element draft = check(read_template(source, values, inputs_, unheard), outline_, unheard);
+    const Names names = trial.bind(source, draft, arguments, {}, "");
+    if (app_.empty()) define("myAppName", upper(trial.app_));
+    for (const Element& declared : check(draft["parameters"], parameter_key(), unheard)) {
+      const std::string name = declared["name"].text();
+      if (!names->names.contains(name) || names->refused.contains(name)) continue;
+      values.variables[name] = values.variables["$parameters"].slot(name) = names->names.at(name);
+    }
+    return read_template(source, values, inputs_, diagnostics_);
+  }
+
+  Element read(const Source& source, const Arguments& arguments) {
+    Element root =
+        is_template(source) ? render(source, arguments) : read_yaml(source, diagnostics_);
     if (root.is_map()) return check(std::move(root), outline_, diagnostics_);
     if (root.form != Element::Form::refused) {
       diagnostics_.report(
@@ -204,7 +236,7 @@ class Loader {
     const Source* source = open_module(from, use["source"]);
     Arguments arguments;
     for (const Element& given : use["parameters"]) arguments.push_back({given});
-    const Element root = source ? read(*source) : Element();
+    const Element root = source ? read(*source, arguments) : Element();
     if (!root) {
       outer.refused.insert("modules");
       for (const Key& kind : grammar_.kinds) basket_.incomplete.insert(kind.name);

@@ -19,6 +19,7 @@ struct Context {
   std::string partition;
   std::string account;
   std::string deploy_id;
+  std::string profile;  // only templates see it
 };
 
 struct Entry {

@@ -146,9 +146,15 @@ class Parser {
       } else if (take(".")) {
         const std::size_t name_start = at_;
         std::string name = word();
-        subject =
-            ruby_ ? build(Form::call, "." + name, start, std::move(subject))
-                  : build(Form::index, "", start, std::move(subject), constant(name, name_start));
+        if (ruby_) {
+          Expression method = take("(") ? sequence(Form::call, "." + name, start.offset, ")")
+                                        : build(Form::call, "." + name, start);
+          adopt(method, std::move(subject));
+          std::rotate(method.operands.begin(), method.operands.end() - 1, method.operands.end());
+          subject = std::move(method);
+        } else {
+          subject = build(Form::index, "", start, std::move(subject), constant(name, name_start));
+        }
       } else {
         return subject;
       }

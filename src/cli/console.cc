@@ -35,7 +35,8 @@ Session& Console::session(State::Access access) {
 }
 
 Request Console::request() const {
-  return {std::make_shared<Inputs>(options.target), options.parameters, options.parameter_file};
+  return {std::make_shared<Inputs>(options.target), options.parameters, options.parameter_file,
+          options.profile};
 }
 
 void Console::result(const Value& value, const std::string& text) const {

@@ -12,6 +12,9 @@ constexpr std::size_t most_live_lines = 10;
 constexpr Duration worth_mentioning = 2s;
 constexpr Duration reminder = 30s;
 
+/// How long a call counts as being retried after its last setback.
+constexpr Duration retry_memory = 3s;
+
 Time now() { return system_clock().now(); }
 
 std::string_view past_tense(Action action) {
@@ -95,10 +98,10 @@ std::vector<ProgressView::Summary> ProgressView::summaries() const {
                                activity.note.empty() ? "" : ": ", printable(activity.note)),
                    gist, age, activity.progress != Progress::working});
   }
-  for (const auto& [call, problem] : retries_) {
-    if (now() - problem.second < 3s)
-      all.push_back(
-          {fmt::format("retrying {}: {}", call, printable(problem.first)), call, reminder, true});
+  for (const auto& [call, retrying] : retries_) {
+    if (now() - retrying.latest > retry_memory) continue;
+    all.push_back({fmt::format("retrying {}: {}", call, printable(retrying.problem)), call,
+                   retrying.latest - retrying.since, true});
   }
   std::ranges::stable_sort(all, std::greater(), &Summary::age);
   return all;
@@ -157,7 +160,11 @@ void ProgressView::warn(const std::string& message) {
 
 void ProgressView::attempted(const aws::Attempt& attempt) {
   const std::lock_guard lock(mutex_);
-  if (attempt.will_retry) retries_[attempt.call] = {attempt.problem, now()};
+  if (attempt.will_retry) {
+    Retrying& retrying = retries_[attempt.call];
+    retrying = {attempt.problem, now() - retrying.latest > retry_memory ? now() : retrying.since,
+                now()};
+  }
   if (!verbose_) return;
   say(stream_.paint(Colour::faint,
                     fmt::format("  {} {} ms{}{}", attempt.call, attempt.took.count(),

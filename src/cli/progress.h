@@ -29,6 +29,11 @@ class ProgressView final : public Listener {
     std::string note;
     Time since;
   };
+  struct Retrying {
+    std::string problem;
+    Time since;
+    Time latest;
+  };
   /// Steps of one entry and type that are at the same thing, as one line.
   struct Summary {
     std::string text;
@@ -55,8 +60,7 @@ class ProgressView final : public Listener {
   bool told_of_interruption_ = false;
   std::map<std::string, Tally> entries_;
   std::map<const Step*, Activity> active_;
-  /// Call to its latest problem, and when that was.
-  std::map<std::string, std::pair<std::string, Time>> retries_;
+  std::map<std::string, Retrying> retries_;  // by call
   /// When each plain line about a wait was last written.
   std::map<std::string, Time> mentioned_;
 };

@@ -74,6 +74,7 @@ ResourceType balancer() {
                                 .send = "Attributes",
                                 .update = "ModifyLoadBalancerAttributes"}},
                 .named_by = "Name",
+                .known_by = "DNSName",
                 .usable_at_once = true,
                 .patience = 15min,
                 .headline = {"Scheme"},

@@ -16,6 +16,12 @@ std::string plain_name(const Value& listed) {
   return name;
 }
 
+void respell_names(Value& properties) {
+  for (const char* path : {"Name", "AliasTarget.DNSName"}) {
+    if (properties.at(path).is_text()) properties.slot_at(path) = plain_name(properties.at(path));
+  }
+}
+
 /// The last part of "/hostedzone/Z1" or "/change/C1".
 std::string bare_id(const Value& id) { return id.text().substr(id.text().rfind('/') + 1); }
 
@@ -126,7 +132,8 @@ ResourceType zone() {
                                 .read = "Config.PrivateZone",
                                 .send = "HostedZoneConfig.PrivateZone"},
                                {.name = "VPCs", .update = "VPCs"}},
-                .headline = {"PrivateZone"}},
+                .headline = {"PrivateZone"},
+                .respell = respell_names},
       .service = "route53",
       .id = "Id",
       .attributes = {"NameServers"},
@@ -215,7 +222,8 @@ ResourceType record_set() {
                 .exclusive = {"HostedZoneId", "Name"},
                 .overlap = records_clash,
                 .parent = {"AWS::Route53::HostedZone", "HostedZoneId"},
-                .headline = {"ResourceRecords"}},
+                .headline = {"ResourceRecords"},
+                .respell = respell_names},
       .service = "route53",
       .attributes = {"Change"},
       .list = {.call = "ListResourceRecordSets",

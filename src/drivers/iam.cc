@@ -15,18 +15,18 @@ const Link role_link{"AWS::IAM::Role", "RoleName"};
 const KnownError new_principal{"MalformedPolicyDocument", "principal", Kind::lagging,
                                "AWS::IAM::Role"};
 
-/// The calls that list, add and remove the tags of each type.
+/// The calls that read, add and remove the tags of each type.
 const std::map<std::string, Strings> tag_calls = {
-    {"role", {"ListRoleTags", "TagRole", "UntagRole"}},
-    {"policy", {"ListPolicyTags", "TagPolicy", "UntagPolicy"}},
-    {"profile", {"ListInstanceProfileTags", "TagInstanceProfile", "UntagInstanceProfile"}}};
+    {"Role", {"GetRole", "TagRole", "UntagRole"}},
+    {"Policy", {"GetPolicy", "TagPolicy", "UntagPolicy"}},
+    {"InstanceProfile", {"GetInstanceProfile", "TagInstanceProfile", "UntagInstanceProfile"}}};
 
 const Tagging iam_tagging{
     .attach = attach_pairs,
     .read = [](const Api& api, const ResourceType& type, const List& ids) -> Map {
-      const List tags = api.list("iam", tag_calls.at(type.tagged_as)[0],
-                                 Map{{type.id_parameter, ids[0]}}, "Tags");
-      return {{ids[0].text(), from_pairs(tags)}};
+      const Value reply =
+          api.call("iam", tag_calls.at(type.tagged_as)[0], Map{{type.id_parameter, ids[0]}});
+      return {{ids[0].text(), from_pairs(reply[type.tagged_as]["Tags"])}};
     },
     .add =
         [](const Api& api, const ResourceType& type, const Write& write, const Value& tags) {
@@ -78,12 +78,13 @@ ResourceType role() {
                                 .compare = Compare::as_policy,
                                 .update = "UpdateAssumeRolePolicy"}},
                 .named_by = "RoleName",
+                .known_by = "Arn",
                 .patience = 3min},
       .service = "iam",
       .id = "RoleName",
       .attributes = {"Arn"},
       .tagging = &iam_tagging,
-      .tagged_as = "role",
+      .tagged_as = "Role",
       .list = {.call = "ListRoles", .result = "Roles"},
       .shape = decode_trust,
       .create = {.name = "CreateRole", .result = "Role"},
@@ -205,7 +206,7 @@ ResourceType managed_policy() {
       .id = "Arn",
       .id_parameter = "PolicyArn",
       .tagging = &iam_tagging,
-      .tagged_as = "policy",
+      .tagged_as = "Policy",
       .list = {.call = "ListPolicies",
                .result = "Policies",
                .parameters = Map{{"Scope", "Local"}},
@@ -254,12 +255,13 @@ ResourceType instance_profile() {
                                {.name = "Path", .change = replace, .unset = "/"},
                                {.name = "Roles", .change = follow, .update = "roles"}},
                 .named_by = "InstanceProfileName",
+                .known_by = "Arn",
                 .patience = 3min},
       .service = "iam",
       .id = "InstanceProfileName",
       .attributes = {"Arn"},
       .tagging = &iam_tagging,
-      .tagged_as = "profile",
+      .tagged_as = "InstanceProfile",
       .list = {.call = "ListInstanceProfiles", .result = "InstanceProfiles"},
       .shape = [](const Api&,
                   Value& profile) { profile.set("Roles", profile.collect("Roles.RoleName")); },

@@ -1,5 +1,6 @@
 // Security groups. Each rule is a resource of its own, so that two groups may admit each other.
 
+#include "base/cidr.h"
 #include "drivers/services.h"
 
 namespace muster {
@@ -31,11 +32,11 @@ ResourceType security_group() {
   };
 }
 
-/// Both directions call the other group this, where CloudFormation has a name for each.
-constexpr const char* peer = "PeerGroupId";
+constexpr const char* source_group = "SourceSecurityGroupId";
+constexpr const char* destination_group = "DestinationSecurityGroupId";
 
 /// AWS lists a protocol and ports once, with all their sources.
-List one_rule_for_each_source(const Value& permission) {
+List one_rule_for_each_source(const Value& permission, const char* peer) {
   List rules;
   const auto add = [&](const char* sources, const char* field, const char* property) {
     for (const Value& source : permission[sources].list()) {
@@ -68,7 +69,7 @@ Value permissions_request(std::span<const Write> writes) {
     };
     add("IpRanges", "CidrIp", rule["CidrIp"]);
     add("Ipv6Ranges", "CidrIpv6", rule["CidrIpv6"]);
-    add("UserIdGroupPairs", "GroupId", rule[peer]);
+    add("UserIdGroupPairs", "GroupId", either(rule[source_group], rule[destination_group]));
     request.slot("GroupId") = rule["GroupId"];
     request.slot("IpPermissions").push(permission);
   }
@@ -79,9 +80,21 @@ void describe_rule(const Write& write, Value& request) {
   request = permissions_request({&write, 1});
 }
 
+void respell_rule(Value& rule) {
+  const Value by_number = Map{{"1", "icmp"}, {"6", "tcp"}, {"17", "udp"}};
+  const std::string protocol = lower(rule["IpProtocol"].text());
+  if (!protocol.empty()) rule.set("IpProtocol", either(by_number[protocol], protocol));
+  if (const auto block = Cidr::parse(rule["CidrIp"].text())) rule.set("CidrIp", block->text());
+  for (const char* port : {"FromPort", "ToPort"}) {
+    if (protocol == "-1") rule.set(port, {});
+  }
+}
+
 struct Direction {
   const char* type;
   const char* noun;
+  const char* peer;
+  List (*expand)(const Value& permission);
   const char* listed_as;
   const char* authorize;
   const char* revoke;
@@ -89,7 +102,8 @@ struct Direction {
 };
 
 ResourceType rule(const Direction& direction) {
-  const Strings key = {"GroupId", "IpProtocol", "FromPort", "ToPort", "CidrIp", "CidrIpv6", peer};
+  const Strings key = {"GroupId", "IpProtocol", "FromPort",    "ToPort",
+                       "CidrIp",  "CidrIpv6",   direction.peer};
   std::vector<Property> properties = {{.name = "Description", .update = direction.describe}};
   for (const std::string& name : key) properties.push_back({.name = name});
   return {
@@ -100,9 +114,10 @@ ResourceType rule(const Direction& direction) {
            .key = key,
            .parent = {"AWS::EC2::SecurityGroup", "GroupId"},
            // A rule that names another group must be revoked, or neither of two could go first.
-           .ends_with = {"AWS::EC2::SecurityGroup", "GroupId", peer}},
+           .ends_with = {"AWS::EC2::SecurityGroup", "GroupId", direction.peer},
+           .respell = respell_rule},
       .service = "ec2",
-      .list = {.result = direction.listed_as, .expand = one_rule_for_each_source},
+      .list = {.result = direction.listed_as, .expand = direction.expand},
       .create = {.name = direction.authorize, .combine = permissions_request},
       .updates = {{.name = direction.describe, .prepare = describe_rule}},
       .destroy = {.name = direction.revoke, .combine = permissions_request},
@@ -113,11 +128,13 @@ ResourceType rule(const Direction& direction) {
 
 Types security_group_types() {
   return {security_group(),
-          rule({"AWS::EC2::SecurityGroupIngress", "rule", "IpPermissions",
-                "AuthorizeSecurityGroupIngress", "RevokeSecurityGroupIngress",
+          rule({"AWS::EC2::SecurityGroupIngress", "rule", source_group,
+                [](const Value& each) { return one_rule_for_each_source(each, source_group); },
+                "IpPermissions", "AuthorizeSecurityGroupIngress", "RevokeSecurityGroupIngress",
                 "UpdateSecurityGroupRuleDescriptionsIngress"}),
-          rule({"AWS::EC2::SecurityGroupEgress", "outbound rule", "IpPermissionsEgress",
-                "AuthorizeSecurityGroupEgress", "RevokeSecurityGroupEgress",
+          rule({"AWS::EC2::SecurityGroupEgress", "outbound rule", destination_group,
+                [](const Value& each) { return one_rule_for_each_source(each, destination_group); },
+                "IpPermissionsEgress", "AuthorizeSecurityGroupEgress", "RevokeSecurityGroupEgress",
                 "UpdateSecurityGroupRuleDescriptionsEgress"})};
 }
 

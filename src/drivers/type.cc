@@ -15,6 +15,10 @@ std::map<std::string, ResourceType, std::less<>> gather() {
       if (type.tagging) type.rules.properties.push_back({.name = "Tags"});
       if (type.id_parameter.empty()) type.id_parameter = type.id;
       const std::string name = type.rules.name;
+      type.rules.attributes = type.attributes;
+      type.rules.vet = [name](const Value& properties) {
+        return vet_properties(resource_type(name), properties);
+      };
       all.emplace(name, std::move(type));
     }
   }
@@ -44,6 +48,12 @@ const ResourceType& resource_type(std::string_view name) {
   const auto found = resource_types().find(name);
   if (found != resource_types().end()) return found->second;
   throw Error(fmt::format("this muster has no driver for {}; a newer one may", name));
+}
+
+Strings cloudformation_types() {
+  Strings names = keys_of(resource_types());
+  std::erase_if(names, [](const std::string& name) { return !name.starts_with("AWS::"); });
+  return names;
 }
 
 Marks marks_in(const Value& tags) {

@@ -125,6 +125,11 @@ const std::map<std::string, ResourceType, std::less<>>& resource_types();
 /// Throws Error for one that there is no driver for.
 const ResourceType& resource_type(std::string_view name);
 
+/// The names of those that CloudFormation has too.
+Strings cloudformation_types();
+/// Builds the request that would create an object, and says what is wrong with it.
+std::string vet_properties(const ResourceType& type, const Value& properties);
+
 /// The object that an item stands for.
 Object to_object(const ResourceType& type, const Family& family, const Value& item);
 Marks marks_in(const Value& tags);

@@ -1,8 +1,9 @@
-// Writing. Requests are built from the type's description and checked against the API model.
+// Writing. One call, or a few, for each write or batch; the engine does all waiting.
 
 #include <fmt/core.h>
 
 #include "drivers/aws_cloud.h"
+#include "drivers/requests.h"
 
 namespace muster {
 namespace {
@@ -34,7 +35,7 @@ class Writer {
     try {
       if (write.action == Action::create) return {created(write, send_whole(write))};
       if (write.action == Action::update) return {update(write)};
-      send(type_.destroy, write, identity(type_.destroy, write));
+      send(type_.destroy, write, change_request(type_, type_.destroy, write, {}));
       return {removed()};
     } catch (const aws::CallError& error) {
       return {.failure = explain(classify(type_, write.action, error), write)};
@@ -75,28 +76,6 @@ class Writer {
   }
 
  private:
-  static const std::string& path_of(const Property& property) {
-    return property.send.empty() ? property.name : property.send;
-  }
-
-  bool takes(const Call& call, std::string_view path) const {
-    if (call.run || call.name.empty()) return false;
-    const aws::Shape& input = *aws::model_of(type_.service).operation(call.name).input;
-    return input.find(path.substr(0, path.find('.'))) != nullptr;
-  }
-
-  Value identity(const Call& call, const Write& write) const {
-    if (!type_.rules.is_keyed()) return Map{{type_.id_parameter, write.live.id}};
-    Value request = Map();
-    for (const std::string& name : type_.rules.key) {
-      if (takes(call, name)) request.set(name, write.live.properties[name]);
-    }
-    for (const auto& [name, value] : write.live.attributes.map()) {
-      if (takes(call, name)) request.set(name, value);
-    }
-    return request;
-  }
-
   Value item_in(const Value& reply, const Call& call) const {
     Value item = call.run ? reply : reply.at(call.result);
     if (item.is_list()) item = item.at("0");
@@ -104,27 +83,13 @@ class Writer {
     return item;
   }
 
-  Value send(const Call& call, const Write& write, Value request) const {
-    if (call.run) return item_in(call.run(api_, write), call);
-    const std::string& token = aws::model_of(type_.service).operation(call.name).token;
-    if (!token.empty() && !write.token.empty()) request.slot(token) = write.token;
-    if (call.prepare) call.prepare(write, request);
-    return item_in(api_.call(type_.service, call.name, request), call);
+  Value send(const Call& call, const Write& write, const Value& request) const {
+    return item_in(call.run ? call.run(api_, write) : api_.call(type_.service, call.name, request),
+                   call);
   }
 
-  /// Sends every property that the call takes.
   Value send_whole(const Write& write) const {
-    const Call& call = type_.create;
-    Value request = Map();
-    for (const Property& property : type_.rules.properties) {
-      const Value& value = write.desired[property.name];
-      if (property.name == "Tags" || value.is_null() || !takes(call, path_of(property))) continue;
-      request.slot_at(path_of(property)) = value;
-    }
-    if (type_.tagging && type_.tagging->attach) {
-      type_.tagging->attach(type_, write.desired["Tags"], request);
-    }
-    return send(call, write, std::move(request));
+    return send(type_.create, write, create_request(type_, write));
   }
 
   Object created(const Write& write, const Value& item) const {
@@ -142,8 +107,8 @@ class Writer {
     for (const Property& property : type_.rules.properties) {
       const bool later = property.name == "Tags"
                              ? type_.tagging && !type_.tagging->attach
-                             : !property.update.empty() &&
-                                   !takes(type_.create, path_of(property)) && !type_.create.combine;
+                             : !property.update.empty() && !takes(type_, type_.create, property) &&
+                                   !type_.create.combine;
       if (later) object.properties.set(property.name, {});
     }
     return object;
@@ -170,14 +135,10 @@ class Writer {
     Object object = write.live;
     for (const auto& [names, properties] : calls) {
       const Call call = update_named(names.first);
-      Value request = identity(call, write);
-      for (const Property* property : properties) {
-        const Value value = either(write.desired[property->name], property->unset);
-        if (!value.is_null() && takes(call, path_of(*property)))
-          request.slot_at(path_of(*property)) = value;
-      }
       const Object answered = to_object(
-          type_, write.family, call.name.empty() ? send_whole(write) : send(call, write, request));
+          type_, write.family,
+          call.name.empty() ? send_whole(write)
+                            : send(call, write, change_request(type_, call, write, properties)));
       for (const auto& [name, value] : answered.attributes.map())
         object.attributes.set(name, value);
     }

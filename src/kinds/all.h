@@ -13,5 +13,6 @@ Kind role_kind();
 Kind zone_kind();
 Kind balancer_kind();
 Kind pool_kind();
+Kind resource_kind();
 
 }  // namespace muster

@@ -25,6 +25,8 @@ struct Facts {
   bool region_is_guessed = false;
   std::string partition;
   Time now;
+  /// The CloudFormation types that there are drivers for.
+  Strings types;
 
   /// Choices that earlier runs made and this one must repeat, such as an image. Values are text.
   Map pins;

@@ -11,8 +11,8 @@ constexpr DiagnosticKind rule_without_source{"rule-without-source"};
 
 struct Peer {
   std::string name;
-  std::string property;
   Value value;
+  bool is_block = false;
 };
 
 struct Ports {
@@ -78,7 +78,7 @@ Ports read_ports(Scope& scope, const Element& rule) {
 }
 
 Peer peer_of(const Target& target, const char* attribute) {
-  return {target.name, "PeerGroupId", target.attribute(attribute)};
+  return {target.name, target.attribute(attribute)};
 }
 
 /// Mu names the group of a pool or balancer by its kind and name run together.
@@ -92,7 +92,7 @@ Peer group_by_name(Scope& scope, const Element& given) {
     rest.scalar = name.substr(kind.size());
     return peer_of(scope.follow(rest, kind + "s"), "security_group");
   }
-  if (matches(name, "sg-[0-9a-f]+")) return {name, "PeerGroupId", name};
+  if (matches(name, "sg-[0-9a-f]+")) return {name, name};
   scope.report_unknown(given, "firewall_rules");
   return {};
 }
@@ -101,7 +101,7 @@ std::vector<Peer> read_peers(Scope& scope, const Element& rule) {
   std::vector<Peer> peers;
   for (const Element& host : rule["hosts"]) {
     if (const auto block = read_block(scope, host))
-      peers.push_back({block->text(), "CidrIp", block->text()});
+      peers.push_back({block->text(), block->text(), true});
   }
   for (const Element& each : rule["firewall_rules"])
     peers.push_back(peer_of(scope.follow(each, "firewall_rules"), "id"));
@@ -148,13 +148,14 @@ class Group {
     const std::string label =
         fmt::format("{} {} {}", ports.text(), inbound ? "from" : "to", peer.name);
     if (!added_.insert(label).second) return;  // saying it twice is harmless
+    const char* group_property = inbound ? "SourceSecurityGroupId" : "DestinationSecurityGroupId";
     scope_.add("rule/" + replace_all(label, " ", "-"),
                inbound ? "AWS::EC2::SecurityGroupIngress" : "AWS::EC2::SecurityGroupEgress",
                {{"GroupId", id_},
                 {"IpProtocol", ports.protocol},
                 {"FromPort", ports.from},
                 {"ToPort", ports.to},
-                {peer.property, peer.value},
+                {peer.is_block ? "CidrIp" : group_property, peer.value},
                 {"Description", comment}},
                label);
   }
@@ -183,7 +184,7 @@ void lower_firewall_rule(Scope& scope) {
   Group group(scope, handle);
   group.add_rules(entry["rules"]);
   if (entry["self_referencing"].is_true())
-    group.add(true, {"-1"}, {scope.address(), "PeerGroupId", handle.id()}, {});
+    group.add(true, {"-1"}, {scope.address(), handle.id()}, {});
 }
 
 }  // namespace

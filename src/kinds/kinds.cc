@@ -197,7 +197,7 @@ void check_credentials(Scope& scope, const Element& settings) {
 const std::vector<Kind>& kinds() {
   static const std::vector<Kind> all = {vpc_kind(),      firewall_kind(), queue_kind(),
                                         notifier_kind(), role_kind(),     zone_kind(),
-                                        balancer_kind(), pool_kind()};
+                                        balancer_kind(), pool_kind(),     resource_kind()};
   return all;
 }
 

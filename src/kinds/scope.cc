@@ -15,12 +15,7 @@ constexpr std::size_t most_tags = 40;
 void read_tags(const Element& given, Map& tags, Scope& scope) {
   for (const Element& each : given) {
     const Element& key = each["key"];
-    if (matches(key.text(), "(?i)(aws|muster):.*")) {
-      scope.report(bad_value, key, "tags that start with `{}:` are reserved",
-                   split(key.text(), ":")[0]);
-    } else if (key) {
-      tags[key.text()] = each["value"].text();
-    }
+    if (key && scope.allow_tag(key.text(), key)) tags[key.text()] = each["value"].text();
   }
   if (tags.size() > most_tags)
     scope.report(bad_value, given, "there may be at most {} tags", most_tags);
@@ -48,6 +43,12 @@ Scope::Scope(std::shared_ptr<Lowering> lowering, const Entry& entry)
   if (entry.body["optional_tags"].scalar != false && !scrubbed_)
     tags_.emplace(tag::owner, facts().owner);
   if (entry.body["protect"].is_true()) pin_tags_.emplace(tag::protect, "true");
+}
+
+bool Scope::allow_tag(const std::string& key, const Element& where) {
+  if (!matches(key, "(?i)(aws|muster):.*")) return true;
+  report(bad_value, where, "tags that start with `{}:` are reserved", split(key, ":")[0]);
+  return false;
 }
 
 Scope Scope::at(const Element& element) const {

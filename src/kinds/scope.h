@@ -103,6 +103,9 @@ class Scope {
   /// A name for something that the entry implies, which no entry of another kind can have.
   std::string implied_name(std::size_t limit) const;
   bool scrubbed() const { return scrubbed_; }
+  const TypeRules& rules(const std::string& type) const { return lowering_->catalog(type); }
+  /// False, after a report, for a tag that is AWS's or muster's to set.
+  bool allow_tag(const std::string& key, const Element& where);
   const Map& tags() const { return tags_; }
 
   /// The answer to a question of facts.h, or `stand_in` for now. A failure is reported.

@@ -64,10 +64,7 @@ class Orderer {
     removing_.emplace(step.record.address, i);
     by_type_.emplace(step.record.family.type, i);
     by_name_.emplace(step.live.id, i);
-    for (const auto& [name, value] : step.live.attributes.map()) {
-      // Others hold some objects by an ARN or an address. Counts and such say nothing.
-      if (value.is_text() && value.text() != step.live.id) by_name_.emplace(value.text(), i);
-    }
+    by_name_.emplace(step.live.attributes[rules(i).known_by].text(), i);
     in_the_way_.emplace(collision_key(i, step.live.properties), i);
   }
 
@@ -149,9 +146,13 @@ class Orderer {
   void order_removal(std::size_t i) {
     const Step& step = steps_[i];
     const auto goes_later = [&](std::size_t held) { remove_after(held, i, Strength::teardown); };
-    for_each_held(i, goes_later);
     for (const std::string& used : step.record.uses) for_each_in(removing_, used, goes_later);
-    if (step.record.applied.is_null()) {
+    // A mention may be a coincidence of names, so it counts in full only where state says nothing.
+    const bool unrecorded = step.record.applied.is_null();
+    for_each_held(i, [&](std::size_t held) {
+      remove_after(held, i, unrecorded ? Strength::teardown : Strength::courtesy);
+    });
+    if (unrecorded) {
       for (const std::string& type : rules(i).outlives) {
         for_each_in(by_type_, type,
                     [&](std::size_t first) { remove_after(i, first, Strength::teardown); });

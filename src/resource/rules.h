@@ -62,6 +62,8 @@ struct TypeRules {
   Strings key;
   /// The property that holds the cloud name, if objects of the type have one.
   std::string named_by;
+  /// An attribute by which other objects hold this one, besides its id.
+  std::string known_by;
   /// Two objects that agree in these cannot exist at once. The default is `key` or `named_by`.
   Strings exclusive;
   /// Narrows `exclusive`, given the properties of both.
@@ -83,6 +85,12 @@ struct TypeRules {
   /// Said in a plan that creates one: the paths of its most telling properties, and a caution.
   Strings headline;
   std::string cost;
+
+  /// For properties that a user wrote out: puts them as AWS would give them back.
+  void (*respell)(Value& properties) = nullptr;
+  /// What AWS would refuse in the form of such properties, or "". The driver fills in these two.
+  std::function<std::string(const Value& properties)> vet;
+  Strings attributes;
 
   bool is_keyed() const { return !key.empty(); }
   /// The id of a keyed object, or "" while part of its key is unknown.

@@ -1,0 +1,52 @@
+"""Lists what exists in the emulated account, as seen by boto3."""
+
+import jmespath
+
+# service, operation, JMESPath of the identifiers
+LISTINGS = [
+    ("ec2", "describe_vpcs", "Vpcs[].VpcId"),
+    ("ec2", "describe_subnets", "Subnets[].SubnetId"),
+    ("ec2", "describe_route_tables", "RouteTables[].RouteTableId"),
+    ("ec2", "describe_internet_gateways", "InternetGateways[].InternetGatewayId"),
+    ("ec2", "describe_nat_gateways", "NatGateways[?State!='deleted'].NatGatewayId"),
+    ("ec2", "describe_security_groups", "SecurityGroups[?GroupName!='default'].GroupId"),
+    ("ec2", "describe_addresses", "Addresses[].AllocationId"),
+    ("ec2", "describe_key_pairs", "KeyPairs[].KeyName"),
+    ("ec2", "describe_launch_templates", "LaunchTemplates[].LaunchTemplateId"),
+    ("ec2", "describe_instances", "Reservations[].Instances[] | [?State.Name!='terminated'].InstanceId"),
+    ("autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups[].AutoScalingGroupName"),
+    ("elbv2", "describe_load_balancers", "LoadBalancers[].LoadBalancerArn"),
+    ("elbv2", "describe_target_groups", "TargetGroups[].TargetGroupArn"),
+    ("route53", "list_hosted_zones", "HostedZones[].Id"),
+    ("iam", "list_roles", "Roles[?!starts_with(Path, '/aws-service-role/')].RoleName"),
+    ("iam", "list_instance_profiles", "InstanceProfiles[].InstanceProfileName"),
+    ("iam", "list_policies", "Policies[].Arn"),
+    ("cloudwatch", "describe_alarms", "MetricAlarms[].AlarmName"),
+    ("logs", "describe_log_groups", "logGroups[].logGroupName"),
+    ("sns", "list_topics", "Topics[].TopicArn"),
+    ("sqs", "list_queues", "QueueUrls[]"),
+    ("s3", "list_buckets", "Buckets[].Name"),
+    ("lambda", "list_functions", "Functions[].FunctionName"),
+    ("events", "list_rules", "Rules[].Name"),
+    ("rds", "describe_db_instances", "DBInstances[].DBInstanceIdentifier"),
+    ("rds", "describe_db_clusters", "DBClusters[].DBClusterIdentifier"),
+    ("rds", "describe_db_subnet_groups", "DBSubnetGroups[].DBSubnetGroupName"),
+    ("ecs", "describe_clusters", "clusters[?status=='ACTIVE'].clusterName"),
+    ("eks", "list_clusters", "clusters[]"),
+]
+PARAMETERS = {"list_policies": {"Scope": "Local"}, "describe_launch_templates": {"MaxResults": 200}}
+
+
+def census(cloud, region="us-east-1"):
+    """Returns a set of (operation, identifier)."""
+    found = set()
+    for service, operation, path in LISTINGS:
+        client = cloud.client(service, region)
+        if service == "ecs":
+            pages = [client.describe_clusters(clusters=client.list_clusters()["clusterArns"])]
+        elif client.can_paginate(operation):
+            pages = client.get_paginator(operation).paginate(**PARAMETERS.get(operation, {}))
+        else:
+            pages = [getattr(client, operation)()]
+        found |= {(operation, name) for page in pages for name in jmespath.search(path, page) or []}
+    return found

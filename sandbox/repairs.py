@@ -1,0 +1,57 @@
+"""Where moto 5.1.22 lacks or misreports something that muster uses, other than in Auto Scaling."""
+
+import json
+from typing import Any
+
+from moto.ec2.models.instances import Instance
+from moto.ec2.models.launch_templates import LaunchTemplate, LaunchTemplateVersion
+from moto.ec2.models.nat_gateways import NatGatewayBackend
+from moto.ec2.utils import parse_user_data
+from moto.servicequotas.responses import ServiceQuotasResponse
+from moto.ssm.models import SimpleSystemManagerBackend
+
+from sandbox.patching import Function, define, wrap
+
+AMAZON_LINUX = "/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-x86_64"
+OTHER_IMAGES = ("/aws/service/canonical/", "/aws/service/debian/", "/aws/service/ami-windows-latest/")
+
+
+def _user_data(version: Any) -> Any:
+    """moto parses the user data of a template's first version only, and fails to launch from the rest."""
+    given = version.data.get("UserData")
+    return parse_user_data(given) if isinstance(given, str) else given
+
+
+def _get_parameter(original: Function, backend: Any, name: str) -> Any:
+    """moto has images of Amazon Linux alone, and nothing boots here, so that one stands in for the others."""
+    return original(backend, AMAZON_LINUX if name.startswith(OTHER_IMAGES) else name)
+
+
+def _get_service_quota(response: Any) -> str:
+    """moto knows few quotas, and enforces none."""
+    return json.dumps({"Quota": {"QuotaCode": json.loads(response.body)["QuotaCode"], "Value": 1e6}})
+
+
+def _delete_nat_gateway(original: Function, backend: Any, nat_gateway_id: str) -> Any:
+    """A gateway's interface goes with it."""
+    gateway = original(backend, nat_gateway_id)
+    backend.enis.pop(gateway._eni.id, None)
+    return gateway
+
+
+def _terminate(original: Function, instance: Any) -> Any:
+    """A terminated instance lets go of its Elastic IP."""
+    for address in instance.ec2_backend.addresses:
+        if address.instance is instance:
+            address.instance = address.eni = address.association_id = None
+    return original(instance)
+
+
+def install() -> None:
+    define(LaunchTemplateVersion, "user_data", property(_user_data))
+    # moto keeps the tags that a template was made with, and never shows a change.
+    define(LaunchTemplate, "tags", property(lambda template: template.get_tags(), lambda *_: None))
+    define(ServiceQuotasResponse, "get_service_quota", _get_service_quota)
+    wrap(SimpleSystemManagerBackend, "get_parameter", _get_parameter)
+    wrap(NatGatewayBackend, "delete_nat_gateway", _delete_nat_gateway)
+    wrap(Instance, "terminate", _terminate)
