@@ -53,3 +53,8 @@ set_source_files_properties(src/cli/options.cc PROPERTIES
 
 add_executable(muster src/main.cc)
 target_link_libraries(muster PRIVATE cli)
+
+option(MUSTER_TESTS "Build the tests" ON)
+if(MUSTER_TESTS)
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()
