@@ -90,7 +90,7 @@ def seats(cloud, _):
     return "20 -> 30 -> 15 seats and one repair: no seat moved"
 
 
-def _killed_at(muster, number, *words):
+def killed_at(muster, number, *words):
     """Runs a command and kills it once its number-th write took effect. False if it finished first."""
     writes, started = itertools.count(1), []
     muster.cloud.after_mutation = lambda _: next(writes) == number and started[0].kill()
@@ -111,15 +111,15 @@ def crash(cloud, basket):
     kills = 0
     for number in itertools.count(1):
         muster = Muster(cloud)
-        in_up = _killed_at(muster, number, *up)
+        in_up = killed_at(muster, number, *up)
         muster.run(*up)
         expect(kinds(census(cloud)) == whole, f"resuming after write {number} did not end with one of everything")
         expect_settled(muster, basket)
-        in_down = _killed_at(muster, number, *down)
+        in_down = killed_at(muster, number, *down)
         if in_down:
             muster.run(*down)
         expect_census(cloud, empty, f"`down` killed at write {number}")
-        abandoned = _killed_at(muster, number, *up)
+        abandoned = killed_at(muster, number, *up)
         muster.run(*down)
         expect_census(cloud, empty, f"`down` after `up` was killed at write {number}")
         kills += in_up + in_down + abandoned

@@ -112,6 +112,7 @@ class Evaluator {
       part += (names_entry || part.empty() ? "" : ".") + key.text();
       return scratch = longer;
     }
+    if (ruby_ && !subject.is_list()) return subject[key.text()];
     if (subject.is_map()) {
       const auto found = subject.map().find(key.text());
       if (found != subject.map().end()) return found->second;

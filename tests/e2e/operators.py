@@ -1,0 +1,82 @@
+"""What the tests do with muster, beyond what the acceptance checks do."""
+
+import contextlib
+import textwrap
+from pathlib import Path
+
+import accept
+from census import census
+from product import BASKETS, Muster
+
+HERE = Path(__file__).parent
+WORKSHOP, WIDE = BASKETS / "workshop.yaml", BASKETS / "wide.yaml"
+WEB = BASKETS / "web.yaml", "-p", "database=false"
+EVERYTHING = HERE / "baskets/everything.yaml"
+
+
+class Operator(Muster):
+    def __init__(self, cloud, **variables):
+        super().__init__(cloud)
+        self.environment |= variables
+
+    def close(self):
+        self._home.cleanup()
+
+    def write(self, text, name="basket.yaml"):
+        path = self.home / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(textwrap.dedent(text))
+        return path
+
+    def up(self, *basket):
+        """Applies the basket, checks that it is settled, and returns the result."""
+        result = self.json("up", *basket, "--yes")
+        accept.expect_settled(self, basket)
+        return result
+
+    def fails(self, *words):
+        """Returns what a command that must fail says."""
+        status, output, errors = self.attempt(*words)
+        assert status == 1, output + errors
+        return errors
+
+    def refuses(self, *words):
+        """Like `fails`, for a command that must not write first."""
+        with calls_made(self.cloud) as calls:
+            errors = self.fails(*words)
+        assert not writes(calls)
+        return errors
+
+    def changes(self, *basket):
+        return {(each["action"], each["address"]) for each in self.json("plan", *basket)["changes"]}
+
+
+@contextlib.contextmanager
+def calls_made(cloud):
+    start, calls = len(cloud.calls), []
+    yield calls
+    calls.extend(cloud.calls[start:])
+
+
+def writes(calls):
+    return [call.name for call in calls if call.mutates]
+
+
+@contextlib.contextmanager
+def leaving_nothing(cloud, *regions):
+    before = [census(cloud, region) for region in ("us-east-1", *regions)]
+    yield
+    assert [census(cloud, region) for region in ("us-east-1", *regions)] == before
+
+
+def only(items):
+    [item] = items
+    return item
+
+
+def the_group(cloud):
+    return only(cloud.client("autoscaling").describe_auto_scaling_groups()["AutoScalingGroups"])
+
+
+def our_vpc(cloud, region="us-east-1"):
+    return only(each for each in cloud.client("ec2", region).describe_vpcs()["Vpcs"] if not each["IsDefault"])

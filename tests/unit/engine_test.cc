@@ -1,0 +1,170 @@
+// Single faults, and waits too long for a real clock.
+
+#include <gmock/gmock.h>
+
+#include "simulation/world.h"
+
+namespace muster {
+namespace {
+
+using End = World::End;
+using Kind = Failure::Kind;
+using testing::Contains;
+using testing::HasSubstr;
+
+class Engines : public testing::Test {
+ protected:
+  Engines() {
+    add(graph, "a/net", "Net", {{"Block", 1}});
+    add(graph, "a/sub", "Sub", {{"NetId", id_of("a/net")}, {"Block", 1}, {"Zone", 1}});
+    add(graph, "b/named", "Named", {{"Name", "n"}, {"Kind", 1}});
+    world.cloud.steady = true;
+    refuse("", Action::create, Failure(Kind::refused, ""));
+  }
+
+  /// Fails one kind of write for a while from now, and logs all writes.
+  void refuse(const std::string& address, Action action, const Failure& failure,
+              Duration span = 1000h) {
+    world.cloud.before_write = [=, this, until = world.clock.now() + span](const Write& write) {
+      writes.push_back((write.action == Action::remove ? "-" : "+") + write.address);
+      if (write.address == address && write.action == action && world.clock.now() < until)
+        throw failure;
+    };
+  }
+
+  Duration elapsed() { return world.clock.now() - FakeClock().now(); }
+  std::int64_t attempts(const std::string& write) const {
+    return std::ranges::count(writes, write);
+  }
+
+  World world;
+  Graph graph;
+  Strings writes;
+};
+
+TEST_F(Engines, AFailureStopsOnlyItsDependentsAndTheNextRunResumes) {
+  refuse("a/net", Action::create, Failure(Kind::refused, "denied"), 1s);
+  EXPECT_EQ(world.up(graph), End::failed);
+  EXPECT_EQ(world.count(), 1U);
+  EXPECT_EQ(attempts("+a/sub"), 0);
+  world.clock.sleep(1s);
+  EXPECT_EQ(world.up(graph), End::done);
+  EXPECT_EQ(attempts("+b/named"), 1);
+}
+
+TEST_F(Engines, ALostReplyIsLookedIntoBeforeAnythingIsSentAgain) {
+  world.cloud.weather = {.lag = 3s, .lost_replies = 100};
+  graph.erase("a/sub");
+  EXPECT_EQ(world.up(graph), End::done);
+  EXPECT_EQ(attempts("+a/net"), 1);
+}
+
+TEST_F(Engines, ATwinThatShowsLateIsRemoved) {
+  world.cloud.weather.lag = 1min;
+  world.cloud.after_write = [&](const Write& write) {
+    if (write.address == "a/net" && attempts("+a/net") == 1)
+      throw Failure(Kind::unsure, "no reply");
+  };
+  EXPECT_EQ(world.up(graph), End::done);
+  EXPECT_EQ(attempts("+a/net"), 2);
+  EXPECT_EQ(world.count("Net"), 1U);
+}
+
+TEST_F(Engines, AnObjectThatIsDeniedForFourMinutesIsNotMadeAgainAcrossARestart) {
+  world.cloud.weather.lag = 4min;
+  world.events_until_crash = 12;
+  ASSERT_EQ(world.up(graph), End::crashed);
+  ASSERT_EQ(world.count("Net"), 1U);
+  world.clock.sleep(1min);
+  EXPECT_EQ(world.up(graph), End::done);
+  EXPECT_EQ(attempts("+a/net"), 1);
+  EXPECT_EQ(world.count(), 3U);
+}
+
+TEST_F(Engines, DownWaitsForWhatItHasJustMadeAndCannotSee) {
+  world.cloud.weather.lag = 4min;
+  graph.erase("a/sub");
+  ASSERT_EQ(world.up(graph), End::done);
+  EXPECT_EQ(world.down(), End::done);
+  EXPECT_EQ(world.count(), 0U);
+}
+
+TEST_F(Engines, ANewDependencyIsWaitedForAndAMisspeltOneIsNot) {
+  refuse("a/sub", Action::create, Failure(Kind::lagging, "invalid", "Net"), 40s);
+  EXPECT_EQ(world.up(graph), End::done);
+  EXPECT_GE(elapsed(), 40s);
+
+  add(graph, "c/named", "Named", {{"Name", "other"}, {"Kind", 1}});
+  refuse("c/named", Action::create, Failure(Kind::lagging, "invalid", "Net"));
+  EXPECT_EQ(world.up(graph), End::failed);
+  EXPECT_EQ(attempts("+c/named"), 1);
+}
+
+TEST_F(Engines, ALastingErrorEndsAtTheDeadlineWithWhatRemains) {
+  ASSERT_EQ(world.up(graph), End::done);
+  refuse("a/sub", Action::remove, Failure(Kind::blocked, "held by eni-1"));
+  EXPECT_EQ(world.down(), End::failed);
+  EXPECT_GE(elapsed(), 10min);
+  EXPECT_LT(elapsed(), 11min);
+  EXPECT_LT(attempts("-a/sub"), 100);
+  EXPECT_THAT(world.notes, Contains("a/sub: gave up after 10m00s: held by eni-1"));
+  EXPECT_EQ(world.report.unfinished.size(), 2U);
+  EXPECT_EQ(world.count("Named"), 0U);
+}
+
+TEST_F(Engines, AnObjectThatNeverBecomesReadyEndsAtTheDeadline) {
+  world.cloud.weather.slowness = 1h;
+  EXPECT_EQ(world.up(graph), End::failed);
+  EXPECT_LT(elapsed(), 11min);
+  world.clock.sleep(1h);
+  EXPECT_EQ(world.up(graph), End::done);
+  EXPECT_EQ(attempts("+a/sub"), 1);
+}
+
+TEST_F(Engines, AServerThatNeverAnswersIsNotAskedForEver) {
+  ASSERT_EQ(world.up(graph), End::done);
+  refuse("b/named", Action::remove, Failure(Kind::unsure, "InternalFailure"));
+  EXPECT_EQ(world.down(), End::failed);
+  EXPECT_LT(attempts("-b/named"), 12);
+  EXPECT_THAT(world.notes, Contains(HasSubstr("InternalFailure")));
+}
+
+TEST_F(Engines, NothingIsWrittenOnceTheJournalFails) {
+  world.cloud.after_write = [&](const Write&) { world.journal_is_full = true; };
+  EXPECT_EQ(world.up(graph), End::failed);
+  EXPECT_THAT(world.notes, Contains("the disk is full"));
+  EXPECT_EQ(attempts("+a/sub"), 0);
+}
+
+TEST_F(Engines, AnInterruptionRecordsTheCallsInFlightAndBeginsNoMore) {
+  world.cloud.after_write = [&](const Write&) { world.interrupted = true; };
+  EXPECT_EQ(world.up(graph), End::failed);
+  EXPECT_EQ(writes.size(), 2U);
+  for (const auto& [token, record] : world.records) EXPECT_EQ(record.phase, Record::Phase::made);
+}
+
+TEST_F(Engines, ASuccessorComesFirstUnlessItsPredecessorIsInTheWay) {
+  graph.erase("b/named");
+  ASSERT_EQ(world.up(graph), End::done);
+  writes.clear();
+  graph["a/sub"].properties.set("Block", 2);
+  ASSERT_EQ(world.up(graph), End::done);
+  graph["a/sub"].properties.set("Zone", 2);
+  ASSERT_EQ(world.up(graph), End::done);
+  EXPECT_EQ(writes, (Strings{"+a/sub", "-a/sub", "-a/sub", "+a/sub"}));
+}
+
+TEST_F(Engines, AStepStartsWhenItsOwnDependenciesEnd) {
+  world.cloud.weather.slowness = 5min;
+  add(graph, "b/other", "Named", {{"Name", "other"}, {"Kind", 1}});
+  add(graph, "b/link", "Link", {{"FromId", id_of("b/named")}, {"ToId", id_of("b/other")}});
+  Duration linked = 1h;
+  world.cloud.after_write = [&](const Write& write) {
+    linked = write.address == "b/link" ? elapsed() : linked;
+  };
+  EXPECT_EQ(world.up(graph), End::done);
+  EXPECT_LT(linked, 1s);
+}
+
+}  // namespace
+}  // namespace muster

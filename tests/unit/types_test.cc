@@ -1,0 +1,38 @@
+// What must hold of every type's description. tests/e2e/test_conformance.py runs each against moto.
+
+#include <gtest/gtest.h>
+
+#include "drivers/requests.h"
+
+namespace muster {
+namespace {
+
+TEST(Types, NameOnlyCallsAndPropertiesThatExist) {
+  for (const auto& [name, type] : resource_types()) {
+    SCOPED_TRACE(name);
+    const aws::Model& model = aws::model_of(type.service);
+    const TypeRules& rules = type.rules;
+    for (const Call* call : {&type.create, &type.destroy}) {
+      EXPECT_TRUE(call->run || call->run_all || !model.operation(call->name).name.empty());
+    }
+    for (const Strings& names :
+         {rules.key,
+          rules.exclusive,
+          {rules.named_by, rules.parent.property, rules.ends_with.property}}) {
+      for (const std::string& each : names) EXPECT_TRUE(each.empty() || rules.find(each)) << each;
+    }
+    for (const Property& property : rules.properties) {
+      const auto declared = std::ranges::find(type.updates, property.update, &Call::name);
+      const Call call = declared == type.updates.end() ? Call{.name = property.update} : *declared;
+      EXPECT_TRUE(property.update.empty() || call.run || call.prepare ||
+                  takes(type, call, property))
+          << property.name;
+    }
+    EXPECT_NE(rules.is_keyed(), type.tagging != nullptr)
+        << "an object is ours by its tags or by its key";
+    EXPECT_TRUE(!rules.is_keyed() || rules.key.front() == rules.parent.property);
+  }
+}
+
+}  // namespace
+}  // namespace muster
