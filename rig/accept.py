@@ -9,7 +9,7 @@ from collections import Counter
 
 from census import census
 from cloud import Cloud, isolate
-from product import BASKETS, Muster, Shortfall, expect
+from product import BASKETS, PATIENCE, Muster, Shortfall, expect
 
 
 def kinds(resources):
@@ -95,7 +95,7 @@ def killed_at(muster, number, *words):
     writes, started = itertools.count(1), []
     muster.cloud.after_mutation = lambda _: next(writes) == number and started[0].kill()
     started.append(muster.start(*words))
-    _, errors = started[0].communicate(timeout=300)
+    _, errors = started[0].communicate(timeout=PATIENCE)
     muster.cloud.after_mutation = None
     expect(started[0].returncode in (0, -9), f"`muster {words[0]}` failed by itself: {errors[-200:]}")
     return started[0].returncode == -9

@@ -18,6 +18,9 @@ import botocore.session
 import wire
 from replies import error
 
+# The first has a meaningful order, and moto deletes a record only if its values come in theirs.
+ORDERED = ("TerminationPolicies", "ResourceRecords")
+
 Request = namedtuple("Request", "call method target headers body")
 
 
@@ -121,7 +124,7 @@ def slow(seconds):
 
 
 def shuffle(seed=0):
-    """Every list in an XML reply comes in another order, but for those whose order has a meaning."""
+    """Every list in an XML reply comes in another order."""
     order = random.Random(seed)
 
     def fault(request, inwards):
@@ -130,7 +133,7 @@ def shuffle(seed=0):
             return reply
         root = _parse(reply[2])
         for element in root.iter():
-            if len({child.tag for child in element}) == 1 and element.tag != "TerminationPolicies":
+            if len({child.tag for child in element}) == 1 and element.tag not in ORDERED:
                 element[:] = order.sample(list(element), len(element))
         return reply[0], reply[1], ET.tostring(root)
 

@@ -2,12 +2,15 @@
 
 import json
 import os
+import shutil
 import subprocess
 import tempfile
+import weakref
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BASKETS = ROOT / "examples"
+PATIENCE = float(os.environ.get("RIG_PATIENCE", 300))  # seconds for one command
 
 
 class Shortfall(Exception):
@@ -26,8 +29,8 @@ class Muster:
         self.cloud = cloud
         self.binary = Path(os.environ.get("MUSTER", ROOT / "build/muster")).resolve()
         expect(self.binary.is_file(), "muster is not built")
-        self._home = tempfile.TemporaryDirectory()
-        self.home = Path(self._home.name)
+        self.home = Path(tempfile.mkdtemp())
+        weakref.finalize(self, shutil.rmtree, self.home, ignore_errors=True)
         inherited = {
             name: value for name, value in cloud.environment().items() if not name.startswith(("XDG_", "MUSTER_"))
         }
@@ -46,14 +49,15 @@ class Muster:
             text=True,
         )
 
-    def attempt(self, *words, timeout=300):
+    def attempt(self, *words, timeout=PATIENCE):
         """Returns (exit status, stdout, stderr)."""
         process = self.start(*words)
         try:
             output, errors = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
             process.kill()
-            raise Shortfall(f"`muster {words[0]}` still ran after {timeout} s") from None
+            errors = process.communicate()[1]
+            raise Shortfall(f"`muster {words[0]}` still ran after {timeout} s: {errors[-500:]}") from None
         return process.returncode, output, errors
 
     def run(self, *words):

@@ -7,7 +7,10 @@ from moto.ec2.models.instances import Instance
 from moto.ec2.models.launch_templates import LaunchTemplate, LaunchTemplateVersion
 from moto.ec2.models.nat_gateways import NatGatewayBackend
 from moto.ec2.utils import parse_user_data
+from moto.route53.exceptions import ResourceRecordAlreadyExists, Route53ClientError
+from moto.route53.models import Route53Backend
 from moto.servicequotas.responses import ServiceQuotasResponse
+from moto.sqs.models import Queue
 from moto.ssm.models import SimpleSystemManagerBackend
 
 from sandbox.patching import Function, define, wrap
@@ -40,14 +43,41 @@ def _delete_nat_gateway(original: Function, backend: Any, nat_gateway_id: str) -
 
 
 def _terminate(original: Function, instance: Any) -> Any:
-    """A terminated instance lets go of its Elastic IP."""
+    """A terminated instance lets go of its Elastic IP, and its interfaces go with it."""
     for address in instance.ec2_backend.addresses:
         if address.instance is instance:
             address.instance = address.eni = address.association_id = None
-    return original(instance)
+    result = original(instance)
+    for interface in instance.nics.values():
+        instance.ec2_backend.enis.pop(interface.id, None)
+    return result
+
+
+def _set_queue_attributes(original: Function, queue: Any, attributes: dict[str, Any], *rest: Any) -> None:
+    """moto drops a queue's policy whenever another attribute is set."""
+    original(queue, {"Policy": getattr(queue, "policy", None)} | attributes, *rest)
+
+
+def _change_records(original: Function, backend: Any, zone_id: str, changes: list[dict[str, Any]]) -> None:
+    """A batch is refused whole, by what the zone holds now. moto goes by what it has ever held."""
+    zone = backend.get_hosted_zone(zone_id)
+    present = {(each.name, each.type_, each.set_identifier) for each in zone.rrsets}
+    for change in changes:
+        record = change["ResourceRecordSet"]
+        key = record["Name"].rstrip(".") + ".", record["Type"], record.get("SetIdentifier")
+        if change["Action"] == "CREATE" and key in present:
+            raise ResourceRecordAlreadyExists(name=key[0], _type=key[1])
+        if change["Action"] == "DELETE" and key not in present:
+            refusal = Route53ClientError("InvalidChangeBatch", f"Tried to delete {key[0]} but it was not found")
+            refusal.code = 400
+            raise refusal
+        (present.discard if change["Action"] == "DELETE" else present.add)(key)
+    original(backend, zone_id, [each | {"Action": each["Action"].replace("CREATE", "UPSERT")} for each in changes])
 
 
 def install() -> None:
+    wrap(Queue, "_set_attributes", _set_queue_attributes)
+    wrap(Route53Backend, "change_resource_record_sets", _change_records)
     define(LaunchTemplateVersion, "user_data", property(_user_data))
     # moto keeps the tags that a template was made with, and never shows a change.
     define(LaunchTemplate, "tags", property(lambda template: template.get_tags(), lambda *_: None))

@@ -33,15 +33,22 @@ Report build(const Engine& engine, const Plan& plan, Ledger& ledger) {
   std::map<ObjectKey, Record> unconfirmed;
   std::set<std::string> served;
   for (const auto& [token, record] : ledger.records()) {
-    const auto listed = survey.families.find(record.family);
-    if (listed == survey.families.end() || record.id.empty()) continue;
-    listed->second.insert(record.id);
+    const auto known = survey.families.find(record.family);
+    if (known == survey.families.end() || record.id.empty()) continue;
+    known->second.insert(record.id);
     if (accounted.insert(record.key()).second) served.insert(record.address);
     if (record.phase == Record::Phase::made) unconfirmed.emplace(record.key(), record);
   }
 
+  Objects listed;
+  try {
+    listed = look_again(engine, std::move(survey));
+  } catch (const Failure&) {
+    // The failed steps say more than this does, and the next run looks in any case.
+    if (report.unfinished.empty()) throw;
+  }
   Objects twins;
-  for (Object& object : look_again(engine, std::move(survey))) {
+  for (Object& object : listed) {
     if (const auto found = unconfirmed.find(object.key()); found != unconfirmed.end()) {
       found->second.phase = Record::Phase::seen;
       ledger.save(found->second);

@@ -1,3 +1,4 @@
+import functools
 import os
 
 import pytest
@@ -25,10 +26,7 @@ def cloud(_cloud):
 @pytest.fixture
 def new_operator(cloud):
     """Makes operators, each with a home and a state of their own."""
-    made = []
-    yield lambda **variables: made.append(Operator(cloud, **variables)) or made[-1]
-    for each in made:
-        each.close()
+    return functools.partial(Operator, cloud)
 
 
 @pytest.fixture

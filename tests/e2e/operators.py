@@ -19,9 +19,6 @@ class Operator(Muster):
         super().__init__(cloud)
         self.environment |= variables
 
-    def close(self):
-        self._home.cleanup()
-
     def write(self, text, name="basket.yaml"):
         path = self.home / name
         path.parent.mkdir(exist_ok=True)

@@ -67,7 +67,7 @@ def test_the_rest_json_protocol(cloud, call):
         "CreateCluster",
         {"name": "c", "roleArn": "arn:aws:iam::123456789012:role/r", "resourcesVpcConfig": network},
     )["cluster"]["arn"]
-    call("eks", "TagResource", {"resourceArn": arn, "tags": {"z": "1", "a": "2", "kept": AWKWARD}})
+    call("eks", "TagResource", {"resourceArn": arn, "tags": {"z": "1", "kept": AWKWARD}})
     call("eks", "UntagResource", {"resourceArn": arn, "tagKeys": ["z", "a"]})
     theirs = cloud.client("eks").describe_cluster(name="c")
     assert theirs["cluster"]["tags"] == {"kept": AWKWARD}
@@ -114,7 +114,7 @@ def test_tls_is_verified(call, secure):
     assert call("sts", "GetCallerIdentity", AWS_ENDPOINT_URL=url, AWS_CA_BUNDLE=certificate)["Account"]
     assert "certificate" in call("sts", "GetCallerIdentity", AWS_ENDPOINT_URL=url)
     misnamed = url.replace("127.0.0.1", "localhost")
-    assert "does not match" in call("sts", "GetCallerIdentity", AWS_ENDPOINT_URL=misnamed, AWS_CA_BUNDLE=certificate)
+    assert "subject name" in call("sts", "GetCallerIdentity", AWS_ENDPOINT_URL=misnamed, AWS_CA_BUNDLE=certificate)
 
 
 def test_connections_are_reused(cloud, muster, secure):

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+import accept
 import faults
 from census import census
 from operators import WEB, WIDE, WORKSHOP, calls_made, leaving_nothing, our_vpc, writes
@@ -30,6 +31,13 @@ def test_quotas_count_what_is_in_use(cloud, new_operator, code, limit):
     assert code in new_operator().refuses("up", WORKSHOP, "-p", "seats=3", "--yes")
     cloud.quotas[code] = limit + 2
     new_operator().up(WORKSHOP, "-p", "seats=3")
+
+
+def test_sixty_seats_fit_a_quota_of_a_hundred(cloud, muster):
+    cloud.quotas["L-0263D0A3"] = 100
+    with leaving_nothing(cloud):
+        muster.up(WORKSHOP, "-p", "seats=60")
+        muster.run("down", WORKSHOP, "--yes")
 
 
 def test_anothers_credentials_are_refused(cloud, muster):
@@ -125,7 +133,9 @@ def test_a_full_disk_stops_the_writes_and_the_next_run_finishes(cloud, muster):
     assert (process.returncode, "cannot use the state file" in errors) == (1, True)
     assert "ec2:CreateSecurityGroup" not in writes(cloud.calls)
     muster.up(*basket)
-    assert len(census(cloud) - empty) == 121
+    assert accept.kinds(census(cloud) - empty) == {"describe_vpcs": 1, "describe_route_tables": 1} | dict.fromkeys(
+        ("describe_security_groups", "list_roles", "list_queues"), 40
+    )
 
 
 def test_a_reader_that_goes_away_does_not_stop_the_run(muster):
