@@ -106,6 +106,9 @@ std::string Diagnostics::render(bool colour) const {
     const Colour tint = each->kind.severity == Severity::error ? Colour::red : Colour::yellow;
     add(each->span, paint(colour, tint, name_of(each->kind.severity)),
         fmt::format("{} [{}]", each->message, each->kind.name));
+    if (each->span.source && contains(each->span.source->line(each->span.line), "\u00A0")) {
+      text += "note: this line holds a no-break space (U+00A0), which does not count as a space\n";
+    }
     for (const auto& [span, note] : each->notes) add(span, "note", note);
     if (!each->advice.empty()) text += fmt::format("help: {}\n", printable(each->advice));
   }

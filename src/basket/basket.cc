@@ -166,7 +166,8 @@ class Loader {
     for (const Key& key : grammar_.settings) {
       if (key.support != Key::Support::works || (!only.empty() && !has(only, key.name))) continue;
       wanted.members.push_back(key);
-      if (root[key.name].given()) given.children.push_back(expander_.expand(root[key.name], names));
+      if (root[key.name].given())
+        given.children.push_back(expander_.expand(root[key.name], names, &key));
     }
     return check(std::move(given), wanted, diagnostics_);
   }
@@ -224,10 +225,10 @@ class Loader {
         if (!made.is_list()) return take(std::move(made));
         for (Element& item : made.children) take(std::move(item));
       };
-      if (section) expander_.repeat(section, names, take_all);
+      if (section) expander_.repeat(section, names, kind, take_all);
       return;
     }
-    for (const Element& item : section) expander_.repeat(item, names, take);
+    for (const Element& item : section) expander_.repeat(item, names, kind, take);
   }
 
   void load_module(const Source& from, const Element& use, Bindings& outer,
@@ -290,11 +291,7 @@ class Loader {
 Key basket_key(const Grammar& grammar) {
   Keys members = grammar.settings + file_keys();
   for (Key kind : Keys{module_key()} + grammar.kinds) {
-    kind.members =
-        kind.members + Keys{keys::boolean("when", "Leaves the entry out when false"),
-                            keys::any("for_each",
-                                      "Repeats the entry for each member of a list or map, "
-                                      "as `each.key` and `each.value`")};
+    kind.members = kind.members + repetition_keys();
     members.push_back(std::move(kind).list());
   }
   return keys::object("basket", "A basket", members);

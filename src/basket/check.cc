@@ -42,7 +42,9 @@ Value convert(const Value& scalar, Type type) {
   }
   if (const auto whole = parse_integer(trim(text))) return *whole;
   const auto real = parse_number(trim(text));
-  return real && type == Type::number ? Value(*real) : Value();
+  if (real && type == Type::number) return *real;
+  Strings whole;
+  return matches(text, R"(\s*(-?\d{1,18})\.0+\s*)", &whole) ? convert(whole[0], type) : Value();
 }
 
 class Checker {
@@ -126,7 +128,7 @@ class Checker {
   void check_choice(Element& element, const Key& key) {
     const std::string written = element.text();
     if (has(key.choices, written)) return;
-    const auto choice = std::ranges::find(key.choices, lower(written), lower);
+    const auto choice = std::ranges::find(key.choices, lower(trim(written)), lower);
     if (choice != key.choices.end()) {
       element.scalar = convert(*choice, key.type);
     } else {
@@ -137,13 +139,11 @@ class Checker {
 
   /// Finds the declaration of `member`, and respells its key to match.
   const Key* identify(Element& member, const Key& object) {
-    std::string name = lower(member.key);
-    std::ranges::replace(name, '-', '_');
-    for (const Key& key : object.members) {
-      if (key.name != name && !has(key.aliases, name)) continue;
-      member.key = key.name;
-      return &key;
+    if (const Key* key = object.member(member.key)) {
+      member.key = key->name;
+      return key;
     }
+    const std::string name = replace_all(member.key, "-", "_");
     Strings names;
     for (const Key& key : object.members) {
       if (key.support == Key::Support::works) names.push_back(key.name);

@@ -43,6 +43,15 @@ Value evaluate_for_node(const Expression& expression, const Names& names, const 
   return evaluate(expression, {.outer = names, .names = {{"node", node}}}, budget);
 }
 
+const Element& for_each_of(const Element& item) { return item.first_of({"for_each", "for-each"}); }
+
+bool is_repeated(const Element& item) { return item["when"].given() || for_each_of(item).given(); }
+
+/// A scalar has nothing in it to repeat, so its key is not looked for.
+const Key* key_of(const Element& member, const Key* holder) {
+  return holder && !member.children.empty() ? holder->member(member.key) : nullptr;
+}
+
 std::size_t weight_of(const Element& element) {
   std::size_t weight = limits::weight_of_text(element.text().size());
   for (const Element& child : element) weight += weight_of(child);
@@ -64,7 +73,7 @@ bool Expander::count(std::size_t weight, const Span& span) {
   return !stopped_;
 }
 
-Element Expander::expand(const Element& element, const Names& names) {
+Element Expander::expand(const Element& element, const Names& names, const Key* key) {
   Element result{.form = element.form, .plain = element.plain, .span = element.span};
   const std::string text = element.text();
   if (!count(limits::weight_of_text(text.size()), element.span)) {
@@ -74,14 +83,21 @@ Element Expander::expand(const Element& element, const Names& names) {
   } else {
     result.scalar = element.scalar;
     result.children.reserve(element.children.size());
-    for (const Element& child : element) result.children.push_back(expand(child, names));
+    const bool of_objects = element.is_list() && key && key->type == Key::Type::object;
+    for (const Element& child : element) {
+      if (of_objects && is_repeated(child)) {
+        repeat(child, names, *key,
+               [&](Element made) { result.children.push_back(std::move(made)); });
+      } else {
+        result.children.push_back(expand(child, names, of_objects ? key : key_of(child, key)));
+      }
+    }
   }
   result.key = element.key;
   result.key_span = element.key_span;
   // Keys may be computed too, as in a map of tags or of outputs.
   if (contains(result.key, "${{")) {
-    const Element key = interpolate(Element::from(result.key, result.key_span), names);
-    result.key = key.text();
+    result.key = interpolate(Element::from(result.key, result.key_span), names).text();
     if (result.key.empty()) result.form = Element::Form::refused;
   }
   return result;
@@ -137,16 +153,16 @@ bool Expander::included(const Element& when, const Names& names) {
   return flag.value_or(false);
 }
 
-void Expander::repeat(const Element& item, const Names& names,
+void Expander::repeat(const Element& item, const Names& names, const Key& key,
                       const std::function<void(Element)>& each) {
-  const Element& for_each = item.first_of({"for_each", "for-each"});
+  const Element& for_each = for_each_of(item);
   const auto emit = [&](const Names& visible) {
     if (!included(item["when"], visible)) return;
     if (!item.is_map()) return each(expand(item, visible));
     Element entry{.form = Element::Form::map, .span = item.span};
     for (const Element& member : item) {
       if (member.key == "when" || &member == &for_each) continue;
-      entry.children.push_back(expand(member, visible));
+      entry.children.push_back(expand(member, visible, key_of(member, &key)));
     }
     if (!stopped_) each(std::move(entry));
   };
@@ -168,9 +184,9 @@ void Expander::repeat(const Element& item, const Names& names,
         .help("to repeat an entry n times, use ${{ range(n) }}");
   }
   for (int index = 0; const Element& member : members) {
-    const Value key = members.is_map() ? Value(member.key) : Value(index++);
+    const Value name = members.is_map() ? Value(member.key) : Value(index++);
     emit(std::make_shared<Bindings>(Bindings{
-        .outer = names, .names = {{"each", Map{{"key", key}, {"value", member.value()}}}}}));
+        .outer = names, .names = {{"each", Map{{"key", name}, {"value", member.value()}}}}}));
     if (stopped_) return;
   }
 }

@@ -1,9 +1,9 @@
 // Replaces the expressions in a tree with their values, and reports what fails in its place.
 #pragma once
 
-#include "basket/element.h"
 #include "basket/evaluator.h"
 #include "basket/limits.h"
+#include "basket/schema.h"
 
 namespace muster {
 
@@ -19,12 +19,14 @@ class Expander {
  public:
   explicit Expander(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
 
-  /// A value that cannot be worked out comes back refused.
-  Element expand(const Element& element, const Names& names);
+  /// A value that cannot be worked out comes back refused. Where `key` declares a list of objects,
+  /// its items are repeated. The user's own data, which has no such key, is left as it is.
+  Element expand(const Element& element, const Names& names, const Key* key = nullptr);
 
   /// Expands an item of a list of entries: none if `when` is false, and one for each member of
   /// `for_each`. `each` gets the copy without those two keys.
-  void repeat(const Element& item, const Names& names, const std::function<void(Element)>& each);
+  void repeat(const Element& item, const Names& names, const Key& key,
+              const std::function<void(Element)>& each);
 
   /// Counts work against limits::values. False once a limit has been passed.
   bool count(std::size_t weight, const Span& span);

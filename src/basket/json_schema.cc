@@ -57,7 +57,8 @@ class Writer {
   Value object(const Key& key, const std::string& path) {
     Value schema =
         Map{{"type", "object"}, {"additionalProperties", false}, {"properties", Map{{"<<", true}}}};
-    for (const Key& member : key.members) {
+    const bool repeatable = key.is_list && !key.member("when");
+    for (const Key& member : key.members + (repeatable ? repetition_keys() : Keys())) {
       // Every spelling refers to one definition, or the schema would double at each level.
       const std::string name = path + "." + member.name;
       definitions_[name] = described(member, name);

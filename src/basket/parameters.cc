@@ -27,7 +27,7 @@ Key constraints_of(const Element& declared, Diagnostics& diagnostics) {
   key.choices = declared["valid_values"].texts();
   if (declared["min"]) key.least = declared["min"].scalar.number();
   if (declared["max"]) key.most = declared["max"].scalar.number();
-  if ((key.least || key.most) && type != "integer" && type != "number") {
+  if ((key.least || key.most) && !has({"integer", "number", ""}, type)) {
     diagnostics
         .report(bad_parameter, declared.first_of({"min", "max"}).key_span,
                 "only a number has `min` and `max`")

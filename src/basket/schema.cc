@@ -1,6 +1,17 @@
 #include "basket/schema.h"
 
+#include "base/text.h"
+
 namespace muster {
+
+const Key* Key::member(std::string_view spelling) const {
+  std::string wanted = lower(spelling);
+  std::ranges::replace(wanted, '-', '_');
+  for (const Key& each : members) {
+    if (each.name == wanted || has(each.aliases, wanted)) return &each;
+  }
+  return nullptr;
+}
 
 Key Key::required() && {
   is_required = true;
@@ -113,6 +124,13 @@ Keys missing(const Strings& names, const std::string& advice) {
 }
 
 }  // namespace keys
+
+Keys repetition_keys() {
+  return {keys::boolean("when", "Leaves the item out when false"),
+          keys::any(
+              "for_each",
+              "Repeats the item for each member of a list or map, as `each.key` and `each.value`")};
+}
 
 Keys operator+(Keys left, const Keys& right) {
   left.insert(left.end(), right.begin(), right.end());

@@ -34,6 +34,9 @@ struct Key {
   std::string pattern_doc;
   std::string short_form;
 
+  /// The member that `spelling` stands for, or null.
+  const Key* member(std::string_view spelling) const;
+
   // Each of these gives the key with one more trait, so that a declaration reads as a phrase.
   Key required() &&;
   /// A list of such values. One value stands for a list of one.
@@ -70,6 +73,9 @@ Keys no_effect(const Strings& names, const std::string& reason);
 Keys missing(const Strings& names, const std::string& advice = "");
 
 }  // namespace keys
+
+/// `when` and `for_each`, which are gone by the time that an item is checked.
+Keys repetition_keys();
 
 Keys operator+(Keys left, const Keys& right);
 

@@ -22,13 +22,38 @@ std::string_view view(const yaml_char_t* text) {
   return text ? reinterpret_cast<const char*>(text) : "";
 }
 
+/// JSON escapes a character past U+FFFF as two halves, which is the one thing in it that YAML
+/// lacks.
+std::string with_whole_escapes(const std::string& text) {
+  if (!trim(std::string_view(text).substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0))
+           .starts_with('{'))
+    return text;
+  std::string result;
+  std::size_t copied = 0;
+  for (auto at = text.find('\\'); at != std::string::npos;
+       at = text.find('\\', std::max(at + 2, copied))) {
+    Strings halves;
+    if (!matches(text.substr(at, 12), R"((?i)\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2}))",
+                 &halves))
+      continue;
+    const auto bits = [](const std::string& half) { return std::stoi(half, nullptr, 16) & 0x3FF; };
+    result += text.substr(copied, at - copied) +
+              fmt::format("\\U{:08X}", 0x10000 + (bits(halves[0]) << 10) + bits(halves[1]));
+    copied = at + 12;
+  }
+  return result + text.substr(copied);
+}
+
 class Reader {
  public:
   Reader(const Source& source, Diagnostics& diagnostics, const Locator& locate)
-      : source_(source), diagnostics_(diagnostics), locate_(locate) {
+      : source_(source),
+        text_(with_whole_escapes(source.text)),
+        diagnostics_(diagnostics),
+        locate_(locate) {
     yaml_parser_initialize(&parser_);
-    yaml_parser_set_input_string(
-        &parser_, reinterpret_cast<const unsigned char*>(source.text.data()), source.text.size());
+    yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text_.data()),
+                                 text_.size());
   }
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
@@ -232,6 +257,7 @@ class Reader {
   }
 
   const Source& source_;
+  std::string text_;
   Diagnostics& diagnostics_;
   const Locator& locate_;
   yaml_parser_t parser_{};

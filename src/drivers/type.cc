@@ -93,8 +93,10 @@ Failure classify(const ResourceType& type, Action action, const aws::CallError& 
     }
   }
   if (says_absent(error)) {
-    return action == Action::remove ? Failure(Kind::absent, error.what())
-                                    : Failure(Kind::lagging, error.what(), "AWS::");
+    Failure failure(action == Action::remove ? Kind::absent : Kind::lagging, error.what(), "AWS::");
+    if (Strings id; matches(message, R"([^']*'([a-z]+-[0-9a-f]{8,17})'.*)", &id))
+      failure.missing = id[0];
+    return failure;
   }
   if (matches(code, ".*(Duplicate.*|AlreadyExists.*|AlreadyAssociated|NameExists)")) {
     return {Kind::exists, error.what()};

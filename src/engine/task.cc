@@ -16,9 +16,10 @@ constexpr int most_lost_replies = 8;
 
 }  // namespace
 
-bool Workbench::depends_on_new(const Record& record, const std::string& type) const {
+bool Workbench::depends_on_new(const Record& record, const Failure& failure) const {
   const auto is_new = [&](const Record& each) {
-    return each.family.type.starts_with(type) &&
+    return (failure.missing.empty() ? each.family.type.starts_with(failure.awaits)
+                                    : each.id == failure.missing) &&
            engine.clock.now() - each.created < consistency_window;
   };
   if (record.phase != Phase::creating && is_new(record)) return true;
@@ -125,7 +126,7 @@ Next Task::on_failure(const Failure& failure) {
       if (!young) break;
       return unless_late(Next::retry, failure.what());
     case Kind::lagging:
-      if (!bench_.depends_on_new(record_, failure.awaits)) break;
+      if (!bench_.depends_on_new(record_, failure)) break;
       [[fallthrough]];
     case Kind::blocked: return unless_late(Next::retry, failure.what());
     case Kind::refused: break;

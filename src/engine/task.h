@@ -20,8 +20,8 @@ struct Workbench {
   /// Address to the token of its newest record.
   std::map<std::string, std::string> tokens;
 
-  /// Whether `record` depends, at any remove, on a new object whose type starts with `type`.
-  bool depends_on_new(const Record& record, const std::string& type) const;
+  /// Whether `record` depends, at any remove, on a new object that `failure` may be about.
+  bool depends_on_new(const Record& record, const Failure& failure) const;
 };
 
 class Task {

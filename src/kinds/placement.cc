@@ -13,7 +13,7 @@ Subnets preferred(const Value& vpc, const std::string& preference) {
   Subnets chosen;
   for (const auto& [name, subnet] : vpc["subnets"].map()) {
     const std::string side = subnet["public"].is_true() ? "public" : "private";
-    if (has({"all", "any", side, "all_" + side}, preference) ||
+    if (has({"all", "any", side, "all_" + side}, lower(preference)) ||
         subnet["route_table"] == preference) {
       chosen.push_back(&subnet);
     }

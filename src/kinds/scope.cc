@@ -76,9 +76,23 @@ Handle Scope::add(const std::string& part, const std::string& type, Map properti
     tags.insert(tags_.begin(), tags_.end());
     tags.insert(pin_tags_.begin(), pin_tags_.end());
     if (!scrubbed_) tags.emplace("Name", cloud_name(255, resource.label));
+    check_tag_values(type);
     resource.properties.slot("Tags") = tags;
   }
   return insert(std::move(resource));
+}
+
+/// EC2 and Auto Scaling take any text in a tag. The other services do not.
+void Scope::check_tag_values(const std::string& type) {
+  if (contains(type, "::EC2::") || contains(type, "::AutoScaling::")) return;
+  for (const Element* holder : {&lowering_->basket.settings, &entry()}) {
+    for (const Element& each : (*holder)["tags"]) {
+      if (matches(each["value"].text(), R"([\pL\pN _.:/=+@-]*)")) continue;
+      report(bad_value, each["value"],
+             "outside EC2, a tag holds only letters, digits, spaces and `_.:/=+@-`")
+          .note(span_, "it would be set on this entry's " + rules(type).noun);
+    }
+  }
 }
 
 Handle Scope::add_principal(const std::string& part, const std::string& type, Map properties) {

@@ -139,6 +139,7 @@ class Scope {
   void forbid(const Element& holder, const Strings& keys, std::string_view why);
 
  private:
+  void check_tag_values(const std::string& type);
   Handle insert(Resource resource);
   void claim_identity(const Resource& resource, const TypeRules& rules);
   Target follow_outside(const Element& reference, const std::string& kind);

@@ -100,6 +100,8 @@ class Failure : public Error {
 
   Kind kind;
   std::string awaits;
+  /// For `lagging`: the id that was not found, if the error names one.
+  std::string missing;
 };
 
 struct Outcome {

@@ -62,6 +62,14 @@ def test_a_misspelt_instance_profile_fails_at_once(cloud, muster):
     assert writes(calls).count("autoscaling:CreateAutoScalingGroup") == 1
 
 
+def test_a_misspelt_id_fails_at_once(cloud, muster):
+    message = "The security group 'sg-0123abcd' does not exist"
+    cloud.injected.append(faults.refuse("ec2:AuthorizeSecurityGroupIngress", "InvalidGroup.NotFound", message))
+    basket = muster.write("appname: a\nfirewall_rules: [{name: f, rules: [{port: 1, sgs: [sg-0123abcd]}]}]")
+    assert message in muster.fails("up", basket, "--yes")
+    assert writes(cloud.calls).count("ec2:AuthorizeSecurityGroupIngress") == 1
+
+
 def test_a_refusal_names_its_entry_stops_only_dependents_and_is_resumed(cloud, muster):
     cloud.injected.append(faults.refuse("ec2:CreateVpc", "VpcLimitExceeded", "No more VPCs.", times=1))
     errors = muster.fails("up", WIDE, "-p", "services=2", "--yes")

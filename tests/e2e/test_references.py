@@ -70,7 +70,8 @@ def test_a_basket_in_mus_style(cloud, muster):
           - {entity-type: aws, entity-id: "<%= MU::Cloud::AWS.account_number %>"}
           iam-policies:
           - keep-dashes:
-              Statement: [{Effect: Allow, Action: "sqs:*", Resource: "*", Condition: {StringEquals: {x-y: "${aws:username}"}}}]
+              Statement:
+              - {Effect: Allow, Action: "sqs:*", Resource: "*", Condition: {StringEquals: {x-y: "${aws:username}"}}}
           dependencies: [{name: inbox, type: msg_queue}]
           tags: [{key: owner, value: <%= owner %>}]
     """)

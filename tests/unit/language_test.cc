@@ -157,6 +157,17 @@ TEST_F(Language, FilesAsPeopleSaveThem) {
   }
 }
 
+TEST_F(Language, JsonAsProgramsWriteIt) {
+  EXPECT_EQ(
+      outputs("{\n\t\"appname\":\"a\",\n\t"
+              R"("things":[{"name":"t"}],"outputs":{"v":"\ud83d\ude00 \u00e9 a\/b \\ud83d"}})"),
+      R"({"v":"😀 é a/b \\ud83d"})");
+  EXPECT_EQ(
+      outputs(head +
+              "parameters: [{name: n, type: integer, default: 90.0}]\noutputs: {v: '${{ n }}'}"),
+      R"({"v":90})");
+}
+
 TEST_F(Language, ErbConditions) {
   const std::string text =
       head + R"(parameters: [{name: size, default: small}, {name: flag, default: "false"}]
