@@ -31,6 +31,7 @@ Objects search_all_regions(Session& session, const Marks& owner, const std::stri
       const std::string region = some[i].text();
       Survey survey = survey_everything(owner, {region}, detailed);
       survey.exhaustive = detailed;
+      survey.searching = region != home;
       std::erase_if(survey.families,
                     [&](const auto& each) { return each.first.region.empty() && region != home; });
       try {
@@ -80,6 +81,7 @@ void refuse_unknown_deploy(Session& session, const Deploy& wanted, const Graph& 
   }
   const Marks owner{.app = wanted.app, .env = wanted.env};
   Survey survey = survey_everything(owner, {regions.begin(), regions.end()}, false);
+  survey.searching = true;
   for (const auto& [family, known] : survey.families) {
     if (!needed.contains(family)) survey.optional.insert(family);
   }

@@ -1,5 +1,7 @@
 #include "app/down.h"
 
+#include <fmt/core.h>
+
 #include "app/discovery.h"
 #include "app/target.h"
 #include "drivers/account.h"
@@ -44,6 +46,22 @@ std::optional<Removal> from_tags(Session& session, const std::string& id) {
   return removal;
 }
 
+/// `observe` has looked for these already, but AWS gives itself minutes to list what it has made.
+void warn_of_unanswered(Session& session, const Removal& removal) {
+  std::set<std::string> found;
+  for (const Step& step : removal.plan.steps) found.insert(step.record.address);
+  std::size_t count = 0;
+  for (const auto& [token, record] : removal.ledger.records()) {
+    const bool young = session.clock().now() - record.created < consistency_window;
+    if (record.id.empty() && young && !found.contains(record.address)) ++count;
+  }
+  if (count == 0) return;
+  session.listener().warn(fmt::format(
+      "{} of the last run got no answer, and nothing has come of it so far; to be sure, run "
+      "`muster down {}` again in five minutes",
+      count_of(count, "create"), removal.deploy.id));
+}
+
 }  // namespace
 
 std::optional<Removal> propose_removal(Session& session, const Request& target, bool dry_run) {
@@ -67,6 +85,7 @@ std::optional<Removal> propose_removal(Session& session, const Request& target, 
 }
 
 Report carry_out(Session& session, Removal& removal) {
+  warn_of_unanswered(session, removal);
   Deploy& deploy = removal.deploy;
   const bool stored = !deploy.status.empty();
   Lock& lock = session.lock(stored ? slot_of(deploy.app, deploy.env) : deploy.id, "down");

@@ -162,6 +162,8 @@ class Checker {
       if (key.type != Type::any || key.support != Key::Support::works) member.form = Form::absent;
     } else if (key.support == Key::Support::works) {
       check(member, key);
+    } else if (!key.fallback.is_null() && member.value() == key.fallback) {
+      member.form = Form::absent;
     } else if (key.support == Key::Support::no_effect) {
       diagnostics_.report(key_without_effect, member.key_span,
                           fmt::format("`{}` has no effect: {}", key.name, key.doc));
@@ -194,7 +196,8 @@ class Checker {
     }
 
     for (const Key& key : object.members) {
-      if ((!key.is_required && key.fallback.is_null()) || element[key.name].given()) continue;
+      const bool has_default = !key.fallback.is_null() && key.support == Key::Support::works;
+      if ((!key.is_required && !has_default) || element[key.name].given()) continue;
       if (key.is_required) {
         diagnostics_.report(missing_key, element.key_span.source ? element.key_span : element.span,
                             fmt::format("`{}` needs `{}`", object.name, key.name));

@@ -74,6 +74,18 @@ std::vector<const Element*> decisive_declarations(const Element& declarations) {
   return chosen;
 }
 
+/// In Mu, `default:` with nothing after it is empty text.
+Element with_empty_defaults(Element declarations) {
+  for (Element& declared : declarations.children) {
+    for (Element& member : declared.children) {
+      if (member.key != "default" || member.given() || declared["type"].given()) continue;
+      member.form = Element::Form::scalar;
+      member.scalar = "";
+    }
+  }
+  return declarations;
+}
+
 Value finish(const Element& checked, const Element& declared) {
   if (!declared["list_of"]) return checked.value();
   List maps;
@@ -123,7 +135,7 @@ const Key& parameter_key() {
                text("list_of", "Split the text at commas, into maps with this one key"),
                text("description", "What the parameter is for")} +
               no_effect({"prettyname", "cloudtype"}, "it is a hint for CloudFormation") +
-              missing({"secret"}))
+              missing_unless(false, {"secret"}))
           .list();
   return key;
 }
@@ -135,7 +147,7 @@ void bind_parameters(const Element& declarations, const Arguments& arguments, co
   for (const Argument& argument : arguments) unused[argument.value.key] = &argument;
   unused.erase("");
 
-  const Element checked = check(declarations, parameter_key(), diagnostics);
+  const Element checked = check(with_empty_defaults(declarations), parameter_key(), diagnostics);
   Strings declared_names;
   for (const Element* each : decisive_declarations(checked)) {
     const Element& declared = *each;

@@ -123,6 +123,12 @@ Keys missing(const Strings& names, const std::string& advice) {
   return with_support(Key::Support::missing, names, advice);
 }
 
+Keys missing_unless(const Value& harmless, const Strings& names) {
+  Keys made = missing(names, "only `" + harmless.text() + "` is supported");
+  for (Key& each : made) each.fallback = harmless;
+  return made;
+}
+
 }  // namespace keys
 
 Keys repetition_keys() {

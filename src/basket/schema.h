@@ -71,6 +71,8 @@ Key any(std::string name, std::string doc);
 Keys no_effect(const Strings& names, const std::string& reason);
 /// Keys of Mu's that are an error.
 Keys missing(const Strings& names, const std::string& advice = "");
+/// The same, except that they may be set to `harmless`, which asks for what muster does anyway.
+Keys missing_unless(const Value& harmless, const Strings& names);
 
 }  // namespace keys
 

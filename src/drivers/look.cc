@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "drivers/aws_cloud.h"
+#include "drivers/services.h"
 #include "resource/names.h"
 
 namespace muster {
@@ -32,6 +33,18 @@ bool owned_by(const Marks& marks, const Marks& owner) {
 /// An item states its marks under "Marks" where tags cannot be set at creation.
 Marks marks_of(const Value& item) { return marks_in(either(item["Marks"], item["Tags"])); }
 
+/// One call that can spare a listing of each of EC2's types.
+bool has_ec2_tags(const Api& api) {
+  const Marks& owner = api.owner();
+  const std::string any_id = owner.app.empty() ? "*" : upper(owner.app + "-" + owner.env + "-*");
+  Value request = filtered("key", tag::deploy);
+  request.slot("Filters").push(
+      filtered("value", owner.deploy.empty() ? any_id : owner.deploy).at("Filters.0"));
+  request.set("MaxResults", 5);
+  const Value page = api.call("ec2", "DescribeTags", request);
+  return !page["Tags"].is_empty() || !page["NextToken"].is_empty();
+}
+
 class Look {
  public:
   Look(const AwsCloud& cloud, const Survey& survey)
@@ -49,6 +62,8 @@ class Look {
       }
     }
     for (const auto& [family, ids] : known_) {
+      const Api api = cloud.api(family.region, survey.owner);
+      ec2_in_use_.try_emplace(family.region, std::async(std::launch::deferred, has_ec2_tags, api));
       listings_[family] =
           std::async(std::launch::deferred, [this, each = family] { return list(each); });
     }
@@ -57,6 +72,7 @@ class Look {
   Objects objects(const Family& family) const {
     const ResourceType& type = resource_type(family.type);
     const Api api = cloud_.api(family.region, survey_.owner);
+    if (is_ruled_out(family)) return {};
     if (type.list.custom) {
       const auto parents = [&]() -> const List& {
         return items({type.rules.parent.type, family.region});
@@ -83,6 +99,12 @@ class Look {
   }
 
  private:
+  bool is_ruled_out(const Family& family) const {
+    const ResourceType& type = resource_type(family.type);
+    const bool in_ec2 = type.service == "ec2" || type.tagging == &ec2_tagging;
+    return survey_.searching && in_ec2 && !ec2_in_use_.at(family.region).get();
+  }
+
   const List& items(const Family& family) const { return listings_.at(family).get(); }
 
   List list(const Family& family) const {
@@ -235,6 +257,7 @@ class Look {
   std::map<Family, std::set<std::string>> with_members_;
   /// Each is made by the first thread that needs it, while the others wait.
   std::map<Family, std::shared_future<List>> listings_;
+  std::map<std::string, std::shared_future<bool>> ec2_in_use_;  // by region
 };
 
 }  // namespace

@@ -26,7 +26,9 @@ Report build(const Engine& engine, const Plan& plan, Ledger& ledger) {
   Survey survey{.shallow = true};
   std::set<ObjectKey> accounted;
   for (const Step& step : plan.steps) {
-    if (step.action == Action::create) survey.families[step.record.family];
+    const bool made =
+        step.action == Action::create && !engine.cloud.rules(step.record.family.type).claims;
+    if (made) survey.families[step.record.family];
     if (step.action == Action::remove) accounted.insert(step.live.key());
   }
   if (survey.families.empty()) return report;
@@ -52,8 +54,7 @@ Report build(const Engine& engine, const Plan& plan, Ledger& ledger) {
     if (const auto found = unconfirmed.find(object.key()); found != unconfirmed.end()) {
       found->second.phase = Record::Phase::seen;
       ledger.save(found->second);
-    } else if (!accounted.contains(object.key()) && served.contains(object.marks.address) &&
-               !engine.cloud.rules(object.family.type).claims) {
+    } else if (!accounted.contains(object.key()) && served.contains(object.marks.address)) {
       twins.push_back(std::move(object));
     }
   }

@@ -101,7 +101,7 @@ Next Task::on_outcome(Outcome outcome) {
     return outcome.object.status == Status::gone ? forget() : unless_late(Next::poll, "deleting");
   }
   if (action_ == Action::create) {
-    record_.phase = Phase::made;
+    record_.phase = rules_.claims ? Phase::seen : Phase::made;  // what is claimed was listed
     record_.created = now();
     return adopt(std::move(outcome.object));
   }

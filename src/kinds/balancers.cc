@@ -274,8 +274,8 @@ Kind balancer_kind() {
                                   "it has none on AWS in Mu either") +
                         missing({"zones", "app_cookie_stickiness_policy"},
                                 "it is for Classic balancers") +
-                        missing({"cross_zone_unstickiness", "lb_cookie_stickiness_policy",
-                                 "access_log", "alarms"})),
+                        missing_unless(false, {"cross_zone_unstickiness"}) +
+                        missing({"lb_cookie_stickiness_policy", "access_log", "alarms"})),
           lower_balancer,
           {{"dns_name", "The name that clients use"},
            {"arn", "The balancer's ARN"},

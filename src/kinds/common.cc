@@ -49,7 +49,8 @@ Key entry_key(std::string kind, std::string doc, const Keys& own) {
                    boolean("no_create_wait", "The same as `my_phase: groom`")})
                .list()} +
       no_effect({"us_only"}, "muster works only in the regions that a basket names") +
-      no_effect({"project", "habitat", "resource_group"}, "it is for other clouds");
+      no_effect({"project", "habitat", "resource_group", "disk_size_gb", "dns_prefix"},
+                "it is for other clouds");
   const bool named = !own.empty() && own.front().name == "name";
   return object(
       std::move(kind), std::move(doc),

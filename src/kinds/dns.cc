@@ -27,8 +27,8 @@ Keys record_keys() {
                   .between(0, 2'147'483'647)
                   .otherwise(7200),
               boolean("append_environment_name", "Adds the environment to the name, as a label")} +
-         missing(
-             {"weight", "region", "failover", "geo_location", "healthchecks", "override_existing"});
+         missing({"weight", "region", "failover", "geo_location", "healthchecks"}) +
+         missing_unless(false, {"override_existing"});
 }
 
 /// The record's whole name. "@" and the zone's own name are its apex.

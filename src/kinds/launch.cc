@@ -121,8 +121,8 @@ Keys machine_keys() {
          instance_role_keys() + no_effect({"sync_siblings"}, "it has none in Mu either") +
          no_effect({"skipinitialupdates", "scrub_groomer", "monitor", "async_groom"},
                    "muster installs nothing on nodes") +
-         missing({"groom",
-                  "groomer",
+         missing_unless(false, {"groom"}) + missing_unless(true, {"src_dst_check"}) +
+         missing({"groomer",
                   "run_list",
                   "groomer_timeout",
                   "groomer_autofetch",
@@ -137,7 +137,6 @@ Keys machine_keys() {
                   "existing_deploys",
                   "userdata_script",
                   "add_private_ips",
-                  "src_dst_check",
                   "alarms",
                   "active_directory",
                   "windows_auth_vault",

@@ -272,8 +272,10 @@ Kind pool_kind() {
   return {
       entry_key("server_pools", "An Auto Scaling group whose nodes keep their names and addresses",
                 own + machine_keys() + firewall_keys() + dns_record_keys(true) + scaling_keys() +
-                    missing({"wait_for_nodes", "scale_in_protection", "notifications",
-                             "rolling_update", "lifecycle_hooks", "mixed_instances"})),
+                    missing_unless(0, {"wait_for_nodes"}) +
+                    missing_unless(false, {"rolling_update"}) +
+                    missing({"scale_in_protection", "notifications", "lifecycle_hooks",
+                             "mixed_instances"})),
       lower_pool,
       {{"name", "The group's name in AWS"},
        {"security_group", "The id of its own group"},

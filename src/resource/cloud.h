@@ -53,6 +53,8 @@ struct Survey {
   std::map<Family, Strings> expected;
   /// Families that are listed only to be thorough, and are passed over if we may not list them.
   std::set<Family> optional;
+  /// Most regions will hold nothing of the owner's, so one cheap question first is worth its time.
+  bool searching = false;
   /// Only ids, marks and status are wanted, so calls for details are spared.
   bool shallow = false;
   /// There is no state, so every parent's members are listed and every object's tags are read.

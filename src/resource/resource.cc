@@ -1,5 +1,7 @@
 #include "resource/resource.h"
 
+#include <algorithm>
+
 #include "base/digraph.h"
 #include "base/error.h"
 

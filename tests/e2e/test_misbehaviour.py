@@ -24,6 +24,24 @@ def test_a_lost_reply_to_a_create_with_no_token_makes_exactly_one(cloud, muster)
     assert [writes(calls).count(f"ec2:{name}") for name in ("CreateVpc", "AllocateAddress")] == [1, 2]
 
 
+def test_a_create_that_surfaces_after_down_is_announced_and_then_removed(cloud, muster):
+    reached, released, landed = threading.Event(), threading.Event(), threading.Event()
+    cloud.injected.append(faults.hold("ec2:CreateVpc", reached, released))
+    basket = muster.write("appname: a\nvpcs: [{name: v, create_standard_subnets: false}]")
+    with leaving_nothing(cloud):
+        process = muster.start("up", basket, "--yes")
+        assert reached.wait(60)
+        process.kill()
+        process.communicate()
+        deploy = muster.json("list")[0]["id"]
+        assert f"run `muster down {deploy}` again" in muster.attempt("down", basket, "--yes")[2]
+        cloud.after_mutation = lambda _: landed.set()
+        released.set()
+        assert landed.wait(60)
+        assert deploy in muster.refuses("up", basket, "--yes")
+        muster.run("down", deploy, "--yes")
+
+
 def test_reads_that_lag_behind_writes(cloud, muster):
     with leaving_nothing(cloud):
         cloud.injected += [faults.lose_reply("ec2:CreateVpc"), faults.lag(1.5)]

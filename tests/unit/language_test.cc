@@ -103,14 +103,15 @@ TEST_F(Language, ParametersTakeTheirDeclaredType) {
 - {name: table, type: map, default: {}}
 - {name: subnets, list_of: subnet_id, default: "a, b"}
 - {name: optional, required: false}
+- {name: blank, default: }
 - {name: twice}
 - {name: twice, default: "${{ n + 1 }}"}
 outputs:
-  v: ${{ [n, version, flag, items, table, subnets, optional, twice] }}
+  v: ${{ [n, version, flag, items, table, subnets, optional, blank, twice] }}
 )";
   EXPECT_EQ(
       outputs(text, {"n=2", "n=5", "items=x,y", "table={k: 1}"}),
-      R"({"v":[5,"1.10",true,["x","y"],{"k":1},[{"subnet_id":"a"},{"subnet_id":"b"}],null,"6"]})");
+      R"({"v":[5,"1.10",true,["x","y"],{"k":1},[{"subnet_id":"a"},{"subnet_id":"b"}],null,"","6"]})");
 }
 
 TEST_F(Language, AParameterIsNeverAnExpression) {

@@ -68,7 +68,9 @@ class Page {
       };
       if (std::ranges::any_of(shared, same)) continue;
       if (key.support != Support::works) {
-        idle_[key.support].push_back(prefix + key.name);
+        idle_[key.support].push_back(
+            prefix + key.name +
+            (key.fallback.is_null() ? "" : "` other than `" + key.fallback.text()));
         continue;
       }
       text +=

@@ -1,0 +1,45 @@
+// How a VPC is laid out, whether the basket spells that out or leaves it to the defaults.
+#pragma once
+
+#include "base/cidr.h"
+#include "kinds/scope.h"
+
+namespace muster {
+
+struct Route {
+  std::string destination;
+  std::string gateway;
+  const Element* source;
+};
+
+struct Table {
+  std::string name;
+  std::vector<Route> routes;
+  const Element* source;
+
+  bool leads_to(std::string_view gateway) const {
+    return std::ranges::count(routes, gateway, &Route::gateway) > 0;
+  }
+};
+
+struct Subnet {
+  std::string name;
+  Cidr block;
+  std::string zone;  // empty while it is ours to choose
+  const Table* table = nullptr;
+  bool maps_public_ips = false;
+  const Element* source;
+
+  bool is_public() const { return table && table->leads_to("#INTERNET"); }
+};
+
+/// A block that is not given is chosen, and pinned in `scope`.
+std::optional<Cidr> read_vpc_block(Scope& scope);
+std::vector<Table> read_tables(Scope& scope);
+/// The listed zones, or else all of the region's, which are pinned in `scope`.
+Strings read_zones(Scope& scope);
+/// The subnets point into `tables`.
+std::vector<Subnet> read_subnets(Scope& scope, const std::optional<Cidr>& block,
+                                 const std::vector<Table>& tables);
+
+}  // namespace muster
