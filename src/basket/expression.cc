@@ -32,8 +32,9 @@ class Parser {
     if (!take("?")) return condition;
     Expression chosen = expression();
     expect(":");
-    return build(Form::operation, "?", {condition.extent.offset}, std::move(condition),
-                 std::move(chosen), expression());
+    const Extent start = condition.extent;
+    return build(Form::operation, "?", start, std::move(condition), std::move(chosen),
+                 expression());
   }
 
   void expect(std::string_view token) {

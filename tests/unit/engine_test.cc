@@ -89,6 +89,15 @@ TEST_F(Engines, DownWaitsForWhatItHasJustMadeAndCannotSee) {
   EXPECT_EQ(world.count(), 0U);
 }
 
+TEST_F(Engines, DownLooksForACreateThatACrashLeftUnanswered) {
+  world.cloud.weather.lag = 3s;
+  world.events_until_crash = 1;
+  ASSERT_EQ(world.up({*graph.find("a/net")}), End::crashed);
+  ASSERT_EQ(world.count(), 1U);
+  EXPECT_EQ(world.down(), End::done);
+  EXPECT_EQ(world.count(), 0U);
+}
+
 TEST_F(Engines, ANewDependencyIsWaitedForAndAMisspeltOneIsNot) {
   refuse("a/sub", Action::create, Failure(Kind::lagging, "invalid", "Net"), 40s);
   EXPECT_EQ(world.up(graph), End::done);
