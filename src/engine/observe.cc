@@ -56,6 +56,23 @@ std::set<Family> in_doubt(const Picture& picture, const Records& records, Time l
   return families;
 }
 
+Object assumed_from(const Record& record) {
+  Object object{.family = record.family,
+                .id = record.id,
+                .properties = record.applied,
+                .attributes = record.attributes,
+                .reason = "not listed yet",
+                .marks = {.address = record.address},
+                .assumed = true};
+  if (!record.intended.is_null()) object.status = Status::pending;
+  // It may be there or not, so it must be deleted again and cannot be used.
+  if (record.phase == Phase::removing_unseen) {
+    object.status = Status::failed;
+    object.reason = "being deleted";
+  }
+  return object;
+}
+
 }  // namespace
 
 Objects observe(Cloud& cloud, Clock& clock, Survey survey, const Records& records) {
@@ -86,15 +103,7 @@ Objects observe(Cloud& cloud, Clock& clock, Survey survey, const Records& record
 
   for (const auto& [token, record] : records) {
     const bool young = clock.now() - record.created < consistency_window;
-    if (record.phase != Phase::made || !young || picture.shows(record)) continue;
-    picture.add({{.family = record.family,
-                  .id = record.id,
-                  .properties = record.applied,
-                  .attributes = record.attributes,
-                  .status = record.intended.is_null() ? Status::ready : Status::pending,
-                  .reason = "not listed yet",
-                  .marks = {.address = record.address},
-                  .assumed = true}});
+    if (record.is_unseen() && young && !picture.shows(record)) picture.add({assumed_from(record)});
   }
   return picture.take();
 }

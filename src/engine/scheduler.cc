@@ -35,7 +35,13 @@ class Scheduler {
         steps_(plan.steps),
         bench_{engine, ledger, plan.attributes},
         slots_(steps_.size()) {
-    for (const std::string& token : plan.forgotten) ledger.erase(token);
+    for (const std::string& token : plan.forgotten) {
+      // Should a keyed object surface late, its intent is the only thing that says it is ours.
+      const Record& record = ledger.records().at(token);
+      const bool may_surface = record.phase == Record::Phase::creating && !record.id.empty() &&
+                               now() - record.created < consistency_window;
+      if (!may_surface) ledger.erase(token);
+    }
     for (Record record : plan.recorded) {
       if (record.token.empty()) record.token = engine.random.token();
       ledger.save(record);

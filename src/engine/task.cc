@@ -64,10 +64,12 @@ Next Task::start() {
   // An earlier attempt's token is good only for the same request, and only while AWS may still
   // be hiding its result: after that it could only name something that has been deleted.
   unsure_ = !record_.token.empty();
+  const std::string id = rules_.id_of(desired_);
   if (record_.intended != desired_ || now() - record_.created >= consistency_window) {
-    bench_.ledger.erase(std::exchange(record_.token, ""));
+    if (record_.id == id) bench_.ledger.erase(record_.token);
+    record_.token.clear();
   }
-  record_.id = rules_.id_of(desired_);
+  record_.id = id;
   return Next::send;
 }
 
@@ -75,9 +77,9 @@ void Task::intend() {
   if (record_.token.empty()) record_.token = bench_.engine.random.token();
   if (action_ == Action::create) record_.created = now();
   if (action_ != Action::remove) {
-    record_.intended = desired_;
-  } else if (record_.phase == Phase::seen) {
-    record_.phase = Phase::removing;
+    record_.intended = overlay(record_.intended, desired_);
+  } else {
+    record_.phase = record_.is_unseen() ? Phase::removing_unseen : Phase::removing;
   }
   bench_.ledger.save(record_);
 }
@@ -122,7 +124,7 @@ Next Task::on_failure(const Failure& failure) {
       doubted_ = now();
       return unless_late(Next::look, failure.what());
     case Kind::absent:
-      if (action_ == Action::remove && (record_.phase != Phase::made || !young)) return forget();
+      if (action_ == Action::remove && (!record_.is_unseen() || !young)) return forget();
       if (!young) break;
       return unless_late(Next::retry, failure.what());
     case Kind::lagging:
@@ -153,6 +155,8 @@ Next Task::on_look(const std::vector<const Object*>& found) {
       return next == Next::send ? unless_late(Next::retry, note_) : next;
     }
     const Differences differences = diff(rules_, desired_, object.properties, {});
+    // The listing may still be showing the predecessor. Only a refusal to make it again tells.
+    if (doubt.kind == Kind::unsure && bench_.removed.contains(object.key())) continue;
     // A keyed object has no tag to vouch for it, so one that we cannot have sent is another's.
     const bool stranger = rules_.is_keyed() ? !unsure_ && !differences.empty()
                                             : bench_.taken[object.family].contains(object.id);
@@ -202,8 +206,7 @@ Next Task::adopt(Object object) {
 }
 
 Differences Task::remaining() const {
-  const bool made_now = step_.action == Action::create;
-  return diff(rules_, desired_, object_.properties, made_now ? Value() : ever_set(step_.record));
+  return diff(rules_, desired_, object_.properties, ever_set(step_.record));
 }
 
 Next Task::advance() {
@@ -233,6 +236,7 @@ Next Task::finish() {
 Next Task::forget() {
   bench_.ledger.erase(record_.token);
   bench_.taken[record_.family].erase(record_.id);
+  bench_.removed.insert(record_.key());
   note_ = object_.id;
   return Next::done;
 }

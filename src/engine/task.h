@@ -17,6 +17,7 @@ struct Workbench {
   Attributes attributes;
   /// The objects that some record or step accounts for.
   std::map<Family, std::set<std::string>> taken;
+  std::set<ObjectKey> removed;
   /// Address to the token of its newest record.
   std::map<std::string, std::string> tokens;
 

@@ -103,14 +103,14 @@ class Comparison {
   Differences& found_;
 };
 
+}  // namespace
+
 Value overlay(const Value& under, const Value& over) {
   if (!under.is_map() || !over.is_map()) return either(over, under);
   Value both = under;
   for (const auto& [key, member] : over.map()) both.set(key, overlay(under[key], member));
   return both;
 }
-
-}  // namespace
 
 Differences diff(const TypeRules& rules, const Value& desired, const Value& live,
                  const Value& previous) {

@@ -25,6 +25,9 @@ Differences diff(const TypeRules& rules, const Value& desired, const Value& live
 Value effective_properties(const TypeRules& rules, const Object& object, const Record& record,
                            const Value& desired);
 
+/// Maps are merged at every depth. Otherwise `over` wins, unless it is null.
+Value overlay(const Value& under, const Value& over);
+
 /// Everything that we have or may have set on the record's object.
 Value ever_set(const Record& record);
 

@@ -11,7 +11,7 @@
 namespace muster {
 namespace {
 
-enum class Strength { courtesy, teardown, necessity };
+enum class Strength { courtesy, release, teardown, necessity };
 
 struct Edge {
   std::size_t step;
@@ -34,16 +34,20 @@ class Orderer {
     for (std::size_t i = 0; i < steps.size(); ++i) index(i);
   }
 
-  void order() {
+  Strings order() {
     for (std::size_t i = 0; i < steps_.size(); ++i) follow_parent(i);
     for (std::size_t i = 0; i < steps_.size(); ++i) {
       steps_[i].action == Action::remove ? order_removal(i) : order_making(i);
     }
     break_cycles(Strength::courtesy);
+    Strings stuck;
+    for (const Edge& edge : break_cycles(Strength::release))
+      stuck.push_back(steps_[edge.before].record.address);
     break_cycles(Strength::teardown);
     Digraph digraph = as_digraph();
     require(components_in_order(digraph).size() == steps_.size(), "steps have no cycle");
     for (std::size_t i = 0; i < steps_.size(); ++i) steps_[i].after = std::move(digraph[i]);
+    return stuck;
   }
 
  private:
@@ -101,7 +105,10 @@ class Orderer {
   void for_each_held(std::size_t i, const auto& visit) const {
     for (const auto& [name, value] : steps_[i].live.properties.map()) {
       if (name == "Tags" || name == rules(i).named_by) continue;
-      value.for_each_leaf([&](const Value& leaf) { for_each_in(by_name_, leaf.text(), visit); });
+      const Property* property = rules(i).find(name);
+      value.for_each_leaf([&](const Value& leaf) {
+        for_each_in(by_name_, leaf.text(), [&](std::size_t held) { visit(held, property); });
+      });
     }
   }
 
@@ -113,7 +120,10 @@ class Orderer {
       }
     }
     if (step.action == Action::update) {
-      for_each_held(i, [&](std::size_t held) { remove_after(held, i, Strength::courtesy); });
+      for_each_held(i, [&](std::size_t held, const Property* by) {
+        remove_after(held, i,
+                     by && by->change == Change::follow ? Strength::release : Strength::courtesy);
+      });
     }
     if (step.action != Action::create) return;
     for_each_in(removing_, step.record.address, [&](std::size_t old) {
@@ -149,7 +159,7 @@ class Orderer {
     for (const std::string& used : step.record.uses) for_each_in(removing_, used, goes_later);
     // A mention may be a coincidence of names, so it counts in full only where state says nothing.
     const bool unrecorded = step.record.applied.is_null();
-    for_each_held(i, [&](std::size_t held) {
+    for_each_held(i, [&](std::size_t held, const Property* /*by*/) {
       remove_after(held, i, unrecorded ? Strength::teardown : Strength::courtesy);
     });
     if (unrecorded) {
@@ -170,14 +180,18 @@ class Orderer {
     return digraph;
   }
 
-  void break_cycles(Strength strength) {
+  /// Drops the edges of that strength that lie on a cycle, and gives them.
+  std::vector<Edge> break_cycles(Strength strength) {
     std::vector<std::size_t> component_of(steps_.size());
     for (const auto& component : components_in_order(as_digraph())) {
       for (const std::size_t step : component) component_of[step] = component.front();
     }
-    std::erase_if(edges_, [&](const Edge& edge) {
-      return edge.strength == strength && component_of[edge.step] == component_of[edge.before];
+    const auto first = std::partition(edges_.begin(), edges_.end(), [&](const Edge& edge) {
+      return edge.strength != strength || component_of[edge.step] != component_of[edge.before];
     });
+    std::vector<Edge> dropped(first, edges_.end());
+    edges_.erase(first, edges_.end());
+    return dropped;
   }
 
   std::vector<Step>& steps_;
@@ -197,8 +211,8 @@ class Orderer {
 
 }  // namespace
 
-void order_steps(std::vector<Step>& steps, const Graph& graph, const Catalog& catalog) {
-  Orderer(steps, graph, catalog).order();
+Strings order_steps(std::vector<Step>& steps, const Graph& graph, const Catalog& catalog) {
+  return Orderer(steps, graph, catalog).order();
 }
 
 }  // namespace muster

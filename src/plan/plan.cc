@@ -19,8 +19,9 @@ struct Candidate {
 
 class Planner {
  public:
-  Planner(const Records& records, const Objects& objects, const Catalog& catalog)
-      : catalog_(catalog) {
+  Planner(const Records& records, const Objects& objects, const Catalog& catalog,
+          const std::set<std::string>& stuck)
+      : catalog_(catalog), stuck_(stuck) {
     for (const Object& object : objects) {
       if (object.status != Status::gone) by_key_.try_emplace(object.key(), Candidate{&object});
     }
@@ -43,7 +44,6 @@ class Planner {
       if (ours && !candidate.kept) remove(candidate, graph);
     }
     for (const auto& [address, record] : unfound_) plan_.forgotten.push_back(record->token);
-    order_steps(plan_.steps, graph, catalog_);
     return std::move(plan_);
   }
 
@@ -64,6 +64,12 @@ class Planner {
   Record record_of(const Candidate& candidate) const {
     const Object& object = *candidate.object;
     Record record = candidate.record ? *candidate.record : Record{.address = candidate.address()};
+    // It may be what an unanswered create made, with properties that the basket has since dropped.
+    const auto [first, end] = unfound_.equal_range(record.address);
+    for (auto each = first; each != end && !candidate.record; ++each) {
+      if (each->second->family == object.family)
+        record.intended = overlay(record.intended, each->second->intended);
+    }
     record.family = object.family;
     record.id = object.id;
     record.attributes = object.attributes;
@@ -96,9 +102,9 @@ class Planner {
       step.differences = diff(rules, desired, step.live.properties, ever_set(step.record));
     }
     for (Difference& each : step.differences) {
-      each.replaces =
-          each.replaces || has(rules.key, each.property) ||
-          (rules.find(each.property)->change == Change::follow && mentions_replaced(each.after));
+      each.replaces = each.replaces || has(rules.key, each.property) ||
+                      (rules.find(each.property)->change == Change::follow &&
+                       (mentions_replaced(each.after) || stuck_.contains(resource.address)));
     }
     step.replacing = !step.reason.empty() || any_replaces(step.differences) ||
                      (rules.is_keyed() && rules.id_of(desired) != object.id);
@@ -183,6 +189,7 @@ class Planner {
   }
 
   const Catalog& catalog_;
+  const std::set<std::string>& stuck_;  // see order_steps
   std::map<ObjectKey, Candidate> by_key_;
   std::multimap<std::string, Candidate*> by_address_;
   std::multimap<std::string, const Record*> unfound_;  // by address
@@ -194,7 +201,13 @@ class Planner {
 
 Plan make_plan(const Graph& graph, const Records& records, const Objects& objects,
                const Catalog& catalog, Members members) {
-  return Planner(records, objects, catalog).plan(graph, members);
+  for (std::set<std::string> stuck;;) {
+    Plan plan = Planner(records, objects, catalog, stuck).plan(graph, members);
+    const std::size_t known = stuck.size();
+    for (const std::string& address : order_steps(plan.steps, graph, catalog))
+      stuck.insert(address);
+    if (stuck.size() == known) return plan;
+  }
 }
 
 Value resolve(const Value& value, const Attributes& attributes) {

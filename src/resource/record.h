@@ -14,6 +14,8 @@ struct Record {
     made,
     seen,
     removing,
+    /// The same, for an object that no listing had shown.
+    removing_unseen,
   };
 
   /// The idempotency token of its create, and the record's own identity: while an object is being
@@ -26,13 +28,14 @@ struct Record {
   Phase phase = Phase::creating;
   Time created;
   Value applied;
-  /// What a write that has not finished was to apply. Null otherwise.
+  /// All that writes which did not finish were to apply. Null otherwise.
   Value intended;
   Value attributes;
   Strings uses;
   Strings shared;
 
   ObjectKey key() const { return {family, id}; }
+  bool is_unseen() const { return phase == Phase::made || phase == Phase::removing_unseen; }
   bool operator==(const Record&) const = default;
 };
 

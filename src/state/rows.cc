@@ -5,7 +5,7 @@
 namespace muster {
 namespace {
 
-const Strings phases = {"creating", "made", "seen", "removing"};
+const Strings phases = {"creating", "made", "seen", "removing", "removing unseen"};
 
 // Each row's fields are listed once, and walked in both directions.
 

@@ -176,14 +176,21 @@ class History {
     promise(picture(world_.cloud.truth("THEIRS")) == neighbour_, "the neighbour is untouched");
   }
 
+  /// A recent intent is kept even when nothing has come of it.
+  std::size_t recorded_objects() const {
+    return std::ranges::count_if(world_.records, [](const auto& each) {
+      return each.second.phase != Record::Phase::creating;
+    });
+  }
+
   void calm_ending() {
     world_.cloud.weather = {};
-    world_.clock.sleep(std::max<Duration>(lag_, 30s) + 3s);
+    world_.clock.sleep(below(2) == 0 ? consistency_window : std::max<Duration>(lag_, 30s) + 3s);
     if (below(3) > 0) {
       const Graph graph = dials_.graph("our");
       promise(logged("last up", world_.up(graph)) == End::done, "one `up` finishes the job");
       promise(world_.count() == graph.size(), "there is one of everything");
-      promise(world_.records.size() == graph.size(), "there is one record of everything");
+      promise(recorded_objects() == graph.size(), "there is one record of everything");
       promise(world_.plan(graph).steps.empty(), "a second `up` has nothing to do");
       if (below(4) == 0) {
         world_.records.clear();
@@ -192,7 +199,7 @@ class History {
     }
     if (world_.records.empty()) world_.members = Members::all;
     promise(logged("last down", world_.down()) == End::done, "one `down` finishes the job");
-    promise(world_.count() == 0 && world_.records.empty(), "nothing is left");
+    promise(world_.count() == 0 && recorded_objects() == 0, "nothing is left");
     promise(picture(world_.cloud.truth("THEIRS")) == neighbour_, "the neighbour is untouched");
   }
 
@@ -211,8 +218,9 @@ TEST(Simulation, KeepsThePromises) {
   int failures = 0;
   for (std::int64_t seed = first; seed < first + count && failures < 5; ++seed) {
     const std::string fault = History(seed).play();
-    failures += static_cast<int>(!fault.empty());
-    EXPECT_EQ(fault, "") << "to replay: FIRST_SEED=" << seed << " HISTORIES=1";
+    if (fault.empty()) continue;
+    ++failures;
+    ADD_FAILURE() << "FIRST_SEED=" << seed << " HISTORIES=1 breaks a promise: " << fault;
   }
 }
 

@@ -98,6 +98,60 @@ TEST_F(Engines, DownLooksForACreateThatACrashLeftUnanswered) {
   EXPECT_EQ(world.count(), 0U);
 }
 
+TEST_F(Engines, APredecessorThatIsStillListedIsNotTakenForItsSuccessor) {
+  graph = {*graph.find("b/named")};
+  add(graph, "b/other", "Named", {{"Name", "other"}, {"Kind", 1}});
+  add(graph, "b/link", "Link", {{"FromId", id_of("b/named")}, {"ToId", id_of("b/other")}});
+  ASSERT_EQ(world.up(graph), End::done);
+  world.cloud.weather.lag = 3s;
+  world.cloud.before_write = [lost = false](const Write& write) mutable {
+    const bool relinks = write.address == "b/link" && write.action == Action::create;
+    if (relinks && !std::exchange(lost, true)) throw Failure(Kind::unsure, "no reply");
+  };
+  graph["b/named"].properties.set("Kind", 2);
+  EXPECT_EQ(world.up(graph), End::done);
+  EXPECT_EQ(world.count("Link"), 1U);
+}
+
+TEST_F(Engines, AMemberThatSurfacesAfterItLeftTheBasketIsStillRemoved) {
+  graph = {*graph.find("a/net")};
+  Graph more = graph;
+  add(more, "a/rule", "Rule", {{"NetId", id_of("a/net")}, {"Port", 1}});
+  ASSERT_EQ(world.up(graph), End::done);
+  world.cloud.weather.lag = 4min;
+  world.events_until_crash = 1;
+  ASSERT_EQ(world.up(more), End::crashed);
+  ASSERT_EQ(world.up(graph), End::done);
+  ASSERT_EQ(world.count("Rule"), 1U);
+  world.clock.sleep(4min);
+  EXPECT_EQ(world.up(graph), End::done);
+  EXPECT_EQ(world.count("Rule"), 0U);
+}
+
+TEST_F(Engines, WhatACrashedCreateSetIsUnsetOnceTheBasketDropsIt) {
+  Graph bare = graph;
+  bare.erase("b/named");
+  ASSERT_EQ(world.up(bare), End::done);
+  Graph holding = graph;
+  holding["b/named"].properties.set("SubId", id_of("a/sub"));
+  world.events_until_crash = 1;
+  ASSERT_EQ(world.up(holding), End::crashed);
+  EXPECT_EQ(world.up({*graph.find("b/named")}), End::done);
+  EXPECT_EQ(world.count(), 1U);
+}
+
+TEST_F(Engines, WhatWasDeletedBeforeItWasEverListedIsNotAssumedToBeThere) {
+  world.cloud.weather.lag = 1min;
+  graph = {*graph.find("a/net")};
+  ASSERT_EQ(world.up(graph), End::done);
+  world.cloud.after_write = [&](const Write&) { world.events_until_crash = 0; };
+  ASSERT_EQ(world.down(), End::crashed);
+  world.cloud.after_write = {};
+  world.clock.sleep(5s);
+  EXPECT_EQ(world.up(graph), End::done);
+  EXPECT_EQ(world.count(), 1U);
+}
+
 TEST_F(Engines, ANewDependencyIsWaitedForAndAMisspeltOneIsNot) {
   refuse("a/sub", Action::create, Failure(Kind::lagging, "invalid", "Net"), 40s);
   EXPECT_EQ(world.up(graph), End::done);
@@ -161,6 +215,18 @@ TEST_F(Engines, ASuccessorComesFirstUnlessItsPredecessorIsInTheWay) {
   graph["a/sub"].properties.set("Zone", 2);
   ASSERT_EQ(world.up(graph), End::done);
   EXPECT_EQ(writes, (Strings{"+a/sub", "-a/sub", "-a/sub", "+a/sub"}));
+}
+
+TEST_F(Engines, AHolderWithNowhereToMoveUntilItLetsGoIsReplaced) {
+  graph["b/named"].properties.set("SubId", id_of("a/sub"));
+  ASSERT_EQ(world.up(graph), End::done);
+  graph["a/renamed"] = graph["a/sub"];
+  graph["a/renamed"].address = "a/renamed";
+  graph.erase("a/sub");
+  graph["b/named"].properties.set("SubId", id_of("a/renamed"));
+  writes.clear();
+  EXPECT_EQ(world.up(graph), End::done);
+  EXPECT_EQ(writes, (Strings{"-b/named", "-a/sub", "+a/renamed", "+b/named"}));
 }
 
 TEST_F(Engines, AStepStartsWhenItsOwnDependenciesEnd) {
