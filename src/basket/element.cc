@@ -8,6 +8,7 @@ Element Element::from(const Value& value, const Span& span) {
   Element element{.span = span};
   if (value.is_list()) {
     element.form = Form::list;
+    element.children.reserve(value.list().size());
     for (const Value& item : value.list()) element.children.push_back(from(item, span));
   } else if (value.is_map()) {
     element.form = Form::map;
@@ -49,6 +50,7 @@ Strings Element::texts() const {
 Value Element::value() const {
   if (is_list()) {
     List list;
+    list.reserve(children.size());
     for (const Element& child : children) list.push_back(child.value());
     return list;
   }

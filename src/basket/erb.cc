@@ -215,12 +215,17 @@ class Renderer {
       fail(limits::exceeded, tag,
            fmt::format("includes are nested more than {} deep", limits::file_depth));
     }
+    if (++includes_ > limits::entries) {
+      fail(limits::exceeded, tag,
+           fmt::format("files are included more than {} times", limits::entries));
+    }
     const auto [known, fresh] = included_.try_emplace(path);
     try {
-      const std::string from = inputs_.has_beside("", path) ? "" : inputs_.basket_path();
-      if (fresh)
+      if (fresh) {
+        const std::string from = inputs_.has_beside("", path) ? "" : inputs_.basket_path();
         known->second = {&inputs_.open_beside(from, path),
                          matches(path, R"((?i).*(yml|yaml|json|jsn|js))")};
+      }
     } catch (const Error& error) {
       fail(bad_include, tag, error.what());
     }
@@ -287,6 +292,7 @@ class Renderer {
   Bindings bindings_;
   Budget budget_{limits::values};
   std::size_t steps_ = 0;
+  std::size_t includes_ = 0;
   Output output_;
   List marked_;
   /// The text that templates spell out themselves, which may be YAML.

@@ -278,14 +278,17 @@ void Budget::spend(std::size_t units) {
       limits::exceeded, {}, reported ? "" : "the basket expands to too many values"};
 }
 
-void Budget::spend_on(const Value& value) {
-  spend(limits::weight_of_text(value.is_text() ? value.text().size() : 0));
-  for (const Value& item : value.list()) spend_on(item);
-  for (const auto& [key, member] : value.map()) spend_on(member);
-  if (value.is_deferred()) {
+std::size_t weight_of(const Value& value) {
+  std::size_t weight = limits::weight_of_text(value.is_text() ? value.text().size() : 0);
+  if (value.is_list()) {
+    for (const Value& item : value.list()) weight += weight_of(item);
+  } else if (value.is_map()) {
+    for (const auto& [key, member] : value.map()) weight += weight_of(member);
+  } else if (value.is_deferred()) {
     value.for_each_leaf(
-        [&](const Value& leaf) { spend(limits::weight_of_text(leaf.text().size())); });
+        [&](const Value& leaf) { weight += limits::weight_of_text(leaf.text().size()); });
   }
+  return weight;
 }
 
 Value evaluate(const Expression& expression, const Bindings& bindings, Budget& budget,

@@ -22,13 +22,16 @@ struct Bindings {
   std::function<std::optional<Value>(const std::string& name, const List& arguments)> extra;
 };
 
+/// What a value counts for against limits::values.
+std::size_t weight_of(const Value& value);
+
 /// What evaluating may still spend, in the units of limits::values. One basket shares one.
 class Budget {
  public:
   explicit Budget(std::size_t units) : left_(units) {}
   /// Throws ExpressionError when it runs out.
   void spend(std::size_t units);
-  void spend_on(const Value& value);
+  void spend_on(const Value& value) { spend(weight_of(value)); }
   bool exhausted() const { return exhausted_; }
 
  private:

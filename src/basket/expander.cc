@@ -52,12 +52,6 @@ const Key* key_of(const Element& member, const Key* holder) {
   return holder && !member.children.empty() ? holder->member(member.key) : nullptr;
 }
 
-std::size_t weight_of(const Element& element) {
-  std::size_t weight = limits::weight_of_text(element.text().size());
-  for (const Element& child : element) weight += weight_of(child);
-  return weight;
-}
-
 }  // namespace
 
 void Expander::stop(const Span& span, std::string message) {
@@ -113,8 +107,10 @@ Element Expander::interpolate(const Element& element, const Names& names) {
     for (Reference& reference : value.references()) {
       mentions_.push_back({std::move(reference), element.span});
     }
+    if (!count(weight_of(value) - 1, element.span)) {
+      return {.form = Element::Form::refused, .span = element.span};
+    }
     Element result = Element::from(value, element.span);
-    count(weight_of(result) - 1, element.span);
     if (per_node) {
       result.per_node = std::make_shared<std::function<Value(const Value&)>>(
           [expression = std::move(expression), names,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <yaml.h>
 
+#include <deque>
 #include <unordered_map>
 
 #include "base/text.h"
@@ -193,7 +194,10 @@ class Reader {
     count(1, depth);
     Element read{.form = Element::Form::list, .span = event_span()};
     if (event_.type == YAML_SEQUENCE_START_EVENT) {
-      while (next() != YAML_SEQUENCE_END_EVENT) read.children.push_back(element(depth + 1));
+      // A deque grows without copying, so a list that passes the limit is refused sooner.
+      std::deque<Element> items;
+      while (next() != YAML_SEQUENCE_END_EVENT) items.push_back(element(depth + 1));
+      read.children.assign(std::move_iterator(items.begin()), std::move_iterator(items.end()));
       return read;
     }
 
