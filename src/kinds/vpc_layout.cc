@@ -46,7 +46,7 @@ std::string default_block(const Scope& scope) {
 
 /// One subnet for each zone and table, from the smallest split of the block that suffices.
 std::vector<Subnet> standard_subnets(Scope& scope, const Cidr& block,
-                                     const std::vector<Table>& tables) {
+                                     const std::vector<RouteTable>& tables) {
   const Strings zones = read_zones(scope);
   const std::size_t count = zones.size() * tables.size();
   const int bits = count == 0 ? 0 : static_cast<int>(std::bit_width(count - 1));
@@ -59,7 +59,7 @@ std::vector<Subnet> standard_subnets(Scope& scope, const Cidr& block,
   }
   std::vector<Subnet> subnets;
   for (std::size_t zone = 0; zone < zones.size(); ++zone) {
-    for (const Table& table : tables) {
+    for (const RouteTable& table : tables) {
       const std::string word = upper(table.name.substr(0, 1)) + lower(table.name).erase(0, 1);
       subnets.push_back({fmt::format("Subnet{}{}", zone, word), block.part(bits, subnets.size()),
                          zones[zone], &table, table.leads_to("#INTERNET"), &scope.entry()["name"]});
@@ -69,7 +69,7 @@ std::vector<Subnet> standard_subnets(Scope& scope, const Cidr& block,
 }
 
 std::vector<Subnet> declared_subnets(Scope& scope, const std::optional<Cidr>& whole,
-                                     const std::vector<Table>& tables) {
+                                     const std::vector<RouteTable>& tables) {
   const Element& vpc = scope.entry();
   std::vector<Subnet> subnets;
   std::map<std::uint32_t, std::pair<Cidr, const Element*>> by_start;
@@ -91,10 +91,10 @@ std::vector<Subnet> declared_subnets(Scope& scope, const std::optional<Cidr>& wh
     }
 
     const Element& table_name = given["route_table"];
-    const auto table = std::ranges::find(tables, table_name.text(), &Table::name);
+    const auto table = std::ranges::find(tables, table_name.text(), &RouteTable::name);
     if (table_name && table == tables.end()) {
       Strings names;
-      for (const Table& each : tables) names.push_back(each.name);
+      for (const RouteTable& each : tables) names.push_back(each.name);
       scope.report(unknown_table, table_name, "the VPC has no route table `{}`", table_name.text())
           .suggest(table_name.text(), names);
     }
@@ -114,11 +114,11 @@ std::optional<Cidr> read_vpc_block(Scope& scope) {
       scope.pin(block_pin(scope.first_name()), [&] { return default_block(scope); }));
 }
 
-std::vector<Table> read_tables(Scope& scope) {
+std::vector<RouteTable> read_tables(Scope& scope) {
   const Element& vpc = scope.entry();
-  std::vector<Table> tables;
+  std::vector<RouteTable> tables;
   for (const Element& given : vpc["route_tables"]) {
-    Table& table = tables.emplace_back(Table{given["name"].text(), {}, &given});
+    RouteTable& table = tables.emplace_back(RouteTable{given["name"].text(), {}, &given});
     for (const Element& route : given["routes"]) {
       const auto destination = read_block(scope, route["destination_network"]);
       const std::string gateway = route["gateway"].text();
@@ -149,7 +149,7 @@ Strings read_zones(Scope& scope) {
 }
 
 std::vector<Subnet> read_subnets(Scope& scope, const std::optional<Cidr>& block,
-                                 const std::vector<Table>& tables) {
+                                 const std::vector<RouteTable>& tables) {
   const Element& vpc = scope.entry();
   if (vpc["subnets"].given() || !vpc["create_standard_subnets"].is_true())
     return declared_subnets(scope, block, tables);

@@ -12,7 +12,7 @@ struct Route {
   const Element* source;
 };
 
-struct Table {
+struct RouteTable {
   std::string name;
   std::vector<Route> routes;
   const Element* source;
@@ -26,7 +26,7 @@ struct Subnet {
   std::string name;
   Cidr block;
   std::string zone;  // empty while it is ours to choose
-  const Table* table = nullptr;
+  const RouteTable* table = nullptr;
   bool maps_public_ips = false;
   const Element* source;
 
@@ -35,11 +35,11 @@ struct Subnet {
 
 /// A block that is not given is chosen, and pinned in `scope`.
 std::optional<Cidr> read_vpc_block(Scope& scope);
-std::vector<Table> read_tables(Scope& scope);
+std::vector<RouteTable> read_tables(Scope& scope);
 /// The listed zones, or else all of the region's, which are pinned in `scope`.
 Strings read_zones(Scope& scope);
 /// The subnets point into `tables`.
 std::vector<Subnet> read_subnets(Scope& scope, const std::optional<Cidr>& block,
-                                 const std::vector<Table>& tables);
+                                 const std::vector<RouteTable>& tables);
 
 }  // namespace muster

@@ -14,12 +14,12 @@ class Network {
   Network(Scope& scope, Handle vpc, std::vector<Subnet> subnets)
       : scope_(scope), vpc_(vpc), subnets_(std::move(subnets)) {}
 
-  void lower(const std::vector<Table>& tables, const std::string& block) {
+  void lower(const std::vector<RouteTable>& tables, const std::string& block) {
     if (scope_.entry()["create_internet_gateway"].is_true()) add_internet_gateway();
     for (Subnet& subnet : subnets_) add_subnet(subnet);
     if (scope_.entry()["create_nat_gateway"].is_true())
       nat_gateway(scope_.entry()["create_nat_gateway"]);
-    for (const Table& table : tables) {
+    for (const RouteTable& table : tables) {
       const bool used = std::ranges::count(subnets_, &table, &Subnet::table) > 0;
       // A subnet with nowhere to go can stay on the VPC's main table.
       if (scope_.entry()["route_tables"] || (used && !table.routes.empty())) add_table(table);
@@ -108,7 +108,7 @@ class Network {
     return nat_ = gateway.id();
   }
 
-  Handle add_route(const Table& table, const Handle& added, const Route& route) {
+  Handle add_route(const RouteTable& table, const Handle& added, const Route& route) {
     static const std::map<std::string, std::string> by_prefix = {{"nat", "NatGatewayId"},
                                                                  {"tgw", "TransitGatewayId"},
                                                                  {"pcx", "VpcPeeringConnectionId"},
@@ -134,7 +134,7 @@ class Network {
     return made;
   }
 
-  void add_table(const Table& table) {
+  void add_table(const RouteTable& table) {
     const Handle added =
         scope_.at(*table.source)
             .add("table/" + table.name, "AWS::EC2::RouteTable", {{"VpcId", vpc_.id()}}, table.name);
@@ -170,7 +170,7 @@ void lower_vpc(Scope& scope) {
   // Only the VPC itself carries the pins of its block and zones.
   Scope pinning = scope;
   const std::optional<Cidr> block = read_vpc_block(pinning);
-  const std::vector<Table> tables = read_tables(scope);
+  const std::vector<RouteTable> tables = read_tables(scope);
   std::vector<Subnet> subnets = read_subnets(pinning, block, tables);
 
   const std::string text = block.value_or(Cidr()).text();
