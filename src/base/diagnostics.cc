@@ -34,8 +34,11 @@ Source::Source(std::string name, std::string content)
 
 std::string_view Source::line(int number) const {
   if (number < 1 || number > line_count()) return "";
-  const std::string_view rest = std::string_view(text).substr(line_starts_[number - 1]);
-  return rest.substr(0, rest.find_first_of("\r\n"));
+  // No searching here: a whole basket may be one line, and be asked for once for each value.
+  const std::size_t end = number < line_count() ? line_starts_[number] - 1 : text.size();
+  std::string_view found = std::string_view(text).substr(0, end).substr(line_starts_[number - 1]);
+  if (found.ends_with('\r')) found.remove_suffix(1);
+  return found;
 }
 
 std::string Span::position() const {

@@ -195,9 +195,12 @@ class Checker {
       std::ranges::stable_sort(element.children, {}, [](const Element& each) { return !each; });
     }
 
+    const auto has_default = [](const Key& key) {
+      return !key.fallback.is_null() && key.support == Key::Support::works;
+    };
+    element.children.reserve(all.size() + std::ranges::count_if(object.members, has_default));
     for (const Key& key : object.members) {
-      const bool has_default = !key.fallback.is_null() && key.support == Key::Support::works;
-      if ((!key.is_required && !has_default) || element[key.name].given()) continue;
+      if ((!key.is_required && !has_default(key)) || element[key.name].given()) continue;
       if (key.is_required) {
         diagnostics_.report(missing_key, element.key_span.source ? element.key_span : element.span,
                             fmt::format("`{}` needs `{}`", object.name, key.name));

@@ -21,6 +21,7 @@ CASES = {
     "size": {"basket.yaml": HEAD + "#" * (17 << 20)},
     "nesting": {"basket.yaml": HEAD + "values: {a: " + "[" * 500_000},
     "many values": {"basket.yaml": HEAD + "values: {a: [" + "1," * 7_000_000 + "]}"},
+    "many nulls on a line": {"basket.yaml": HEAD + "values: {a: [" + "{a: ~}," * 600_000 + "]}"},
     "aliases": {"basket.yaml": doubling("  v0: &v0 [x, x]\n", "  vTHIS: &vTHIS [*vLAST, *vLAST]\n")},
     "nested aliases": {"basket.yaml": doubling("  v0: &v0 [x]\n", "  vTHIS: &vTHIS [*vLAST]\n", 200)},
     "growing text": {"basket.yaml": doubling("  v0: xxxxxxxx\n", "  vTHIS: ${{ values.vLAST + values.vLAST }}\n")},
