@@ -175,49 +175,61 @@ class Loader {
   /// Gives the outputs.
   Value load_body(const Source& source, const Element& root, const std::shared_ptr<Bindings>& names,
                   const std::string& prefix) {
-    for_each_entry(root["modules"], module_key(), names, prefix,
-                   [&](const Element& use) { load_module(source, use, *names, prefix); });
+    for_each_entry(root["modules"], module_key(), names, [&](Element given) {
+      if (const auto use = admit(std::move(given), module_key(), prefix)) {
+        load_module(source, *use, *names, prefix);
+      }
+    });
+    // Checking costs more than expanding, so it waits until the limits are known to hold.
+    std::vector<std::pair<const Key*, Element>> made;
     for (const Key& kind : grammar_.kinds) {
-      for_each_entry(root[kind.name], kind, names, prefix, [&](Element body) {
-        basket_.entries.push_back({kind.name, prefix, std::move(body)});
-      });
+      for_each_entry(root[kind.name], kind, names,
+                     [&](Element given) { made.emplace_back(&kind, std::move(given)); });
+    }
+    for (auto& [kind, given] : made) {
+      if (expander_.exhausted()) {
+        basket_.incomplete.insert(kind->name);
+      } else if (auto body = admit(std::move(given), *kind, prefix)) {
+        basket_.entries.push_back({kind->name, prefix, std::move(*body)});
+      }
     }
     const Element outputs = expander_.expand(root["outputs"], names);
     return either(check(outputs, outputs_key(), diagnostics_).value(), Map());
   }
 
-  void for_each_entry(const Element& section, const Key& kind, const Names& names,
-                      const std::string& prefix, const std::function<void(Element)>& use) {
-    const auto take = [&](Element given) {
-      if (given.form == Element::Form::absent) return;
-      if (kind.support == Key::Support::missing) {
-        // An entry that `when` leaves out is no obstacle, so this is said of each, not of the list.
-        diagnostics_
-            .report(unsupported_kind, given.span, fmt::format("`{}` are not supported", kind.name))
-            .help(kind.doc);
-        return;
-      }
-      Element body = check(std::move(given), kind, diagnostics_);
-      const Element& name = body["name"];
-      if (!name) {
-        basket_.incomplete.insert(kind.name);
-        return;
-      }
-      const auto [first, fresh] =
-          names_.emplace(kind.name + "." + lower(prefix + name.text()), name.span);
-      if (fresh) return use(std::move(body));
-      const bool repeat =
-          first->second.line == name.span.line && first->second.column == name.span.column;
-      Diagnostic& report =
-          diagnostics_.report(duplicate_name, name.span,
-                              fmt::format("two `{}` are named `{}`", kind.name, name.text()));
-      if (repeat) {
-        report.help("with `for_each`, put `${{ each.key }}` or `${{ each.value }}` in the name");
-      } else {
-        report.note(first->second, "the other is here");
-      }
-    };
+  /// The entry, checked, if it is supported and has a name of its own.
+  std::optional<Element> admit(Element given, const Key& kind, const std::string& prefix) {
+    if (given.form == Element::Form::absent) return std::nullopt;
+    if (kind.support == Key::Support::missing) {
+      // An entry that `when` leaves out is no obstacle, so this is said of each, not of the list.
+      diagnostics_
+          .report(unsupported_kind, given.span, fmt::format("`{}` are not supported", kind.name))
+          .help(kind.doc);
+      return std::nullopt;
+    }
+    Element body = check(std::move(given), kind, diagnostics_);
+    const Element& name = body["name"];
+    if (!name) {
+      basket_.incomplete.insert(kind.name);
+      return std::nullopt;
+    }
+    const auto [first, fresh] =
+        names_.emplace(kind.name + "." + lower(prefix + name.text()), name.span);
+    if (fresh) return body;
+    const bool repeat =
+        first->second.line == name.span.line && first->second.column == name.span.column;
+    Diagnostic& report = diagnostics_.report(
+        duplicate_name, name.span, fmt::format("two `{}` are named `{}`", kind.name, name.text()));
+    if (repeat) {
+      report.help("with `for_each`, put `${{ each.key }}` or `${{ each.value }}` in the name");
+    } else {
+      report.note(first->second, "the other is here");
+    }
+    return std::nullopt;
+  }
 
+  void for_each_entry(const Element& section, const Key& kind, const Names& names,
+                      const std::function<void(Element)>& take) {
     declares_entries_ = declares_entries_ || section.given();
     if (!section.is_list()) {
       // One entry without its dash, or an expression that gives them all.
