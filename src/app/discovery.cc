@@ -19,6 +19,14 @@ Survey survey_everything(const Marks& owner, const Strings& regions, bool member
   return survey;
 }
 
+void expect_bare_names(Survey& survey, const Graph& graph, const Cloud& cloud) {
+  for (const auto& [address, resource] : graph) {
+    const std::string name = resource.properties[cloud.rules(resource.family.type).named_by].text();
+    if (!name.empty() && !may_be_named_by(survey.owner, name))
+      survey.expected[resource.family].push_back(name);
+  }
+}
+
 Objects search_all_regions(Session& session, const Marks& owner, const std::string& home,
                            bool detailed) {
   Strings regions = enabled_regions(session.cloud().api());
@@ -85,12 +93,7 @@ void refuse_unknown_deploy(Session& session, const Deploy& wanted, const Graph& 
   for (const auto& [family, known] : survey.families) {
     if (!needed.contains(family)) survey.optional.insert(family);
   }
-  for (const auto& [address, resource] : graph) {
-    const std::string name =
-        resource.properties[session.cloud().rules(resource.family.type).named_by].text();
-    if (!name.empty() && !may_be_named_by(owner, name))
-      survey.expected[resource.family].push_back(name);
-  }
+  expect_bare_names(survey, graph, session.cloud());
 
   const std::vector<Deploy> found = deploys_among(session.cloud().look(survey));
   if (found.empty()) return;

@@ -8,6 +8,9 @@ namespace muster {
 /// Every family, in these regions and the global ones. Unless `members`, only those with tags.
 Survey survey_everything(const Marks& owner, const Strings& regions, bool members);
 
+/// Adds the graph's cloud names that do not show whose they are, so that their tags get read.
+void expect_bare_names(Survey& survey, const Graph& graph, const Cloud& cloud);
+
 /// The owner's objects in every region that the account has. One that cannot be searched, other
 /// than `home`, is a warning. `detailed` also lists members, and reads what a delete needs.
 Objects search_all_regions(Session& session, const Marks& owner, const std::string& home,

@@ -76,9 +76,7 @@ std::optional<Removal> propose_removal(Session& session, const Request& target, 
 
   const Heading heading = read_heading(target, session.settings().env);
   const Deploy wanted{
-      .app = heading.app,
-      .env = session.settings().env,
-      .region = heading.region.empty() ? session.default_region(heading.profile) : heading.region};
+      .app = heading.app, .env = session.settings().env, .region = home_region(session, heading)};
   session.connect(wanted.region, heading.profile);
   refuse_unknown_deploy(session, wanted, {});
   return std::nullopt;

@@ -46,13 +46,8 @@ Survey survey_for(const Proposal& proposal, const Cloud& cloud, Basis basis) {
     survey = survey_everything(survey.owner, proposal.deploy.regions, true);
   survey.exhaustive = basis == Basis::cloud_alone;
   const auto include = [&](const Graph& graph) {
-    for (const auto& [address, resource] : graph) {
-      survey.families[resource.family];
-      const std::string name =
-          resource.properties[cloud.rules(resource.family.type).named_by].text();
-      if (!name.empty() && !may_be_named_by(survey.owner, name))
-        survey.expected[resource.family].push_back(name);
-    }
+    for (const auto& [address, resource] : graph) survey.families[resource.family];
+    expect_bare_names(survey, graph, cloud);
   };
   include(proposal.lowered.graph);
   // Any one node shows which families a pool's nodes need.

@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 
 #include "app/discovery.h"
+#include "app/target.h"
 #include "drivers/account.h"
 
 namespace muster {
 namespace {
 
 Deploy find_by_tags(Session& session, const std::string& id, const Heading& heading) {
-  const std::string home =
-      heading.region.empty() ? session.default_region(heading.profile) : heading.region;
+  const std::string home = home_region(session, heading);
   AwsCloud& cloud = session.connect(home, heading.profile);
   const std::vector<Deploy> found =
       deploys_among(search_all_regions(session, {.deploy = id}, home, true));

@@ -32,7 +32,6 @@ class Session {
   Listener& listener() const { return listener_; }
   Clock& clock() const { return system_clock(); }
   Random& random() { return random_; }
-  bool interrupted() const { return interrupted_; }
 
   State& state();
   /// Holds the slot's lock until the session ends.

@@ -18,6 +18,10 @@ std::optional<std::string> slot_for(Session& session, const Request& target) {
   return deploy ? std::optional(slot_of(deploy->app, deploy->env)) : std::nullopt;
 }
 
+std::string home_region(const Session& session, const Heading& heading) {
+  return heading.region.empty() ? session.default_region(heading.profile) : heading.region;
+}
+
 Deploy deploy_named(Session& session, const Request& target) {
   const auto slot = slot_for(session, target);
   if (const auto deploy = slot ? session.state().deploy_in(*slot) : std::nullopt) return *deploy;

@@ -12,6 +12,8 @@ std::string id_in(const Request& target);
 /// The slot of a basket's deploy, or of one that state knows by id.
 std::optional<std::string> slot_for(Session& session, const Request& target);
 
+/// Where a basket's deploy is looked for when state does not know it. May be empty.
+std::string home_region(const Session& session, const Heading& heading);
 /// Throws Error if state has no such deploy.
 Deploy deploy_named(Session& session, const Request& target);
 

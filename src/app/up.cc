@@ -25,17 +25,13 @@ void supply_public_keys(Session& session, Lock& lock, Proposal& proposal) {
 }
 
 std::string digest_of(const Proposal& proposal) {
-  const auto spelt = [](const Value& value) {
-    return value.substitute(
-        [](const Reference& each) { return each.address + " " + each.attribute; });
-  };
   List steps;
   for (const Step& step : proposal.plan.steps) {
     List differences;
     for (const Difference& each : step.differences)
       differences.emplace_back(List{each.path, each.before});
     steps.emplace_back(List{verb_of(step.action), step.record.address, step.live.id,
-                            spelt(step.desired), differences});
+                            spelt_out(step.desired), differences});
   }
   return hex(sha256(to_json(List{proposal.deploy.id, proposal.deploy.account, steps})));
 }

@@ -187,9 +187,8 @@ class Loader {
                      [&](Element given) { made.emplace_back(&kind, std::move(given)); });
     }
     for (auto& [kind, given] : made) {
-      if (expander_.exhausted()) {
-        basket_.incomplete.insert(kind->name);
-      } else if (auto body = admit(std::move(given), *kind, prefix)) {
+      if (expander_.exhausted()) break;
+      if (auto body = admit(std::move(given), *kind, prefix)) {
         basket_.entries.push_back({kind->name, prefix, std::move(*body)});
       }
     }

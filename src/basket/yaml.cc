@@ -251,10 +251,11 @@ class Reader {
     const Span& span = member.key_span;
     const std::string_view line = span.source->line(span.line);
     Strings word;
-    if (line.size() > 300 || !matches(line, R"([^#]*: +(#[A-Z]+)\s*)", &word)) return;
+    if (line.size() > 300 || !matches(line, R"([^#]*: +(#(?:INTERNET|NAT|DENY|ALL))\s*)", &word))
+      return;
     const Span where{span.source, span.line, static_cast<int>(line.find('#')) + 1,
                      static_cast<int>(word[0].size())};
-    if (!matches(word[0], "#(INTERNET|NAT|DENY|ALL)")) return;
+
     diagnostics_.report(unquoted_hash, where, fmt::format("YAML reads {} as a comment", word[0]))
         .help(fmt::format("write it in quotes: \"{}\"", word[0]));
     member.form = Element::Form::refused;

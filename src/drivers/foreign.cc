@@ -4,13 +4,14 @@
 
 #include "base/parallel.h"
 #include "drivers/account.h"
+#include "drivers/type.h"
 
 namespace muster {
 namespace {
 
-Strings tag_texts(const Value& pairs) {
+Strings tag_texts(const Value& tags) {
   Strings texts;
-  for (const auto& [key, value] : from_pairs(pairs)) texts.push_back(key + "=" + value.text());
+  for (const auto& [key, value] : tags.map()) texts.push_back(key + "=" + value.text());
   return texts;
 }
 
@@ -36,7 +37,8 @@ List selected_in_ec2(const Api& api, const Value& question, const char* call, co
   List items = api.list("ec2", call, filter, result);
   // Filters read * and ? as wildcards, and a reference does not.
   std::erase_if(items, [&](const Value& item) {
-    return tag.empty() ? item[id] != question["id"] : !has(tag_texts(item["Tags"]), tag);
+    return tag.empty() ? item[id] != question["id"]
+                       : !has(tag_texts(from_pairs(item["Tags"])), tag);
   });
   return items;
 }
@@ -72,7 +74,7 @@ Value describe_vpc(const Api& api, const Value& question) {
             {"name", from_pairs(subnet["Tags"])["Name"]},
             {"zone", subnet["AvailabilityZone"]},
             {"public", is_public(subnet["SubnetId"], tables)},
-            {"tags", tag_texts(subnet["Tags"])}};
+            {"tags", tag_texts(from_pairs(subnet["Tags"]))}};
   }
   return described;
 }
@@ -84,35 +86,37 @@ Value describe_firewall(const Api& api, const Value& question) {
 }
 
 Value describe_balancer(const Api& api, const Value& question) {
-  List balancers = api.list("elbv2", "DescribeLoadBalancers", {}, "LoadBalancers");
+  const ResourceType& type = resource_type("AWS::ElasticLoadBalancingV2::LoadBalancer");
+  List balancers = api.list(type.service, type.list.call, {}, type.list.result);
   Strings wanted = {question["id"].text()};
-  for (const List& some : chunks(
-           question["tag"].is_null() ? List() : Value(balancers).collect("LoadBalancerArn"), 20)) {
-    for (const Value& each :
-         api.list("elbv2", "DescribeTags", Map{{"ResourceArns", some}}, "TagDescriptions")) {
-      if (has(tag_texts(each["Tags"]), question["tag"].text()))
-        wanted.push_back(each["ResourceArn"].text());
+  for (const List& some :
+       chunks(question["tag"].is_null() ? List() : Value(balancers).collect(type.id),
+              type.tagging->at_once)) {
+    for (const auto& [arn, tags] : type.tagging->read(api, type, some)) {
+      if (has(tag_texts(tags), question["tag"].text())) wanted.push_back(arn);
     }
   }
   std::erase_if(balancers, [&](const Value& each) {
     return !has(wanted, each["LoadBalancerArn"].text()) &&
            !has(wanted, each["LoadBalancerName"].text());
   });
-  const Value balancer = only(api, question, balancers, "load balancer", "LoadBalancerName");
+  Value balancer = only(api, question, balancers, "load balancer", "LoadBalancerName");
+  type.shape(api, balancer);
   const Value& arn = balancer["LoadBalancerArn"];
   Map groups;
-  for (const Value& group :
+  for (Value& group :
        api.list("elbv2", "DescribeTargetGroups", Map{{"LoadBalancerArn", arn}}, "TargetGroups")) {
+    resource_type("AWS::ElasticLoadBalancingV2::TargetGroup").shape(api, group);
     groups[group["TargetGroupName"].text()] =
         Map{{"arn", group["TargetGroupArn"]},
-            {"full_name", split(group["TargetGroupArn"].text(), ":").back()},
+            {"full_name", group["TargetGroupFullName"]},
             {"target_type", either(group["TargetType"], "instance")}};
   }
   return Map{{"id", arn},
              {"arn", arn},
-             {"dns_name", lower(balancer["DNSName"].text())},
+             {"dns_name", balancer["DNSName"]},
              {"zone_id", balancer["CanonicalHostedZoneId"]},
-             {"full_name", split(arn.text(), ":loadbalancer/").back()},
+             {"full_name", balancer["LoadBalancerFullName"]},
              {"security_group", balancer.at("SecurityGroups.0")},
              {"target_groups", groups}};
 }

@@ -43,7 +43,6 @@ class Task {
   /// The look or the poll itself failed.
   Next on_blindness(const Failure& failure, Next again);
 
-  const Step& step() const { return step_; }
   const Record& record() const { return record_; }
   const Object& object() const { return object_; }
   Action action() const { return action_; }

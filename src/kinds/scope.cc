@@ -138,8 +138,7 @@ void Scope::claim_identity(const Resource& resource, const TypeRules& rules) {
   if (!rules.is_keyed() && rules.named_by.empty()) return;
   Value key;
   for (const std::string& name : rules.is_keyed() ? rules.key : Strings{rules.named_by}) {
-    key.push(resource.properties[name].substitute(
-        [](const Reference& each) { return each.address + " " + each.attribute; }));
+    key.push(spelt_out(resource.properties[name]));
   }
   const std::string name =
       resource.label.empty() ? resource.properties[rules.named_by].text() : resource.label;

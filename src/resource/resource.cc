@@ -71,6 +71,11 @@ std::vector<const Resource*> in_dependency_order(const Graph& graph) {
   return ordered;
 }
 
+Value spelt_out(const Value& value) {
+  return value.substitute(
+      [](const Reference& each) { return each.address + " " + each.attribute; });
+}
+
 std::string entry_of(std::string_view address) {
   return std::string(address.substr(0, address.find('/')));
 }

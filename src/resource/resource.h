@@ -48,6 +48,9 @@ Strings find_cycle(const Graph& graph);
 /// Each resource after those that it uses. The graph must have no cycle.
 std::vector<const Resource*> in_dependency_order(const Graph& graph);
 
+/// With each reference as text, so that two values that are not known yet can be told apart.
+Value spelt_out(const Value& value);
+
 /// "<kind>.<entry name>".
 std::string entry_of(std::string_view address);
 
