@@ -12,6 +12,7 @@ constexpr DiagnosticKind unknown_key{"unknown-key"};
 constexpr DiagnosticKind missing_key{"missing-key"};
 constexpr DiagnosticKind duplicate_key{"duplicate-key"};
 constexpr DiagnosticKind unsupported_key{"unsupported-key"};
+
 constexpr DiagnosticKind key_without_effect{"key-without-effect", Severity::warning};
 constexpr DiagnosticKind wrong_type{"wrong-type"};
 constexpr DiagnosticKind bad_value{"bad-value"};
@@ -165,8 +166,7 @@ class Checker {
     } else if (!key.fallback.is_null() && member.value() == key.fallback) {
       member.form = Form::absent;
     } else if (key.support == Key::Support::no_effect) {
-      diagnostics_.report(key_without_effect, member.key_span,
-                          fmt::format("`{}` has no effect: {}", key.name, key.doc));
+      warn_of_no_effect(member, key.doc, diagnostics_);
       member.form = Form::absent;
     } else {
       diagnostics_
@@ -218,6 +218,11 @@ class Checker {
 };
 
 }  // namespace
+
+void warn_of_no_effect(const Element& member, std::string_view reason, Diagnostics& diagnostics) {
+  diagnostics.report(key_without_effect, member.key_span,
+                     fmt::format("`{}` has no effect: {}", member.key, reason));
+}
 
 Element check(Element element, const Key& key, Diagnostics& diagnostics) {
   Checker(diagnostics).check(element, key);

@@ -113,8 +113,10 @@ class Renderer {
     if (!subject.text().starts_with("MU::")) return std::nullopt;
     if (name == ".account_number") return values_.account;
     if (name == ".const_get" || name == ".cloudClass") return subject;
-    if (name == ".listRegions") return Strings{"us-east-1", "us-east-2", "us-west-1", "us-west-2"};
-    return std::nullopt;
+    if (name != ".listRegions") return std::nullopt;
+    if (!arguments.back().is_true())
+      throw Error("only `listRegions(true)`, the US regions, is known");
+    return Strings{"us-east-1", "us-east-2", "us-west-1", "us-west-2"};
   }
 
   Value value_of(const Expression& expression, const Span& span) {

@@ -81,6 +81,8 @@ Keys repetition_keys();
 
 Keys operator+(Keys left, const Keys& right);
 
+void warn_of_no_effect(const Element& member, std::string_view reason, Diagnostics& diagnostics);
+
 /// Gives `element` with keys in their declared spelling, scalars in their declared type, and
 /// defaults filled in. What is wrong is reported, and comes back refused.
 Element check(Element element, const Key& key, Diagnostics& diagnostics);

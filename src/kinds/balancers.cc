@@ -111,6 +111,7 @@ class Balancer {
     if (listener["instance_port"] && listener["instance_port"].scalar != group["port"]) {
       scope_.forbid(listener, {"instance_port"}, "differs from the target group's `port`");
     }
+    scope_.ignore(listener["instance_protocol"], "the target group's `proto` decides");
     scope_.forbid(listener, {"healthcheck"}, "belongs on the target group");
     return group["arn"];
   }

@@ -66,6 +66,7 @@ Ports read_ports(Scope& scope, const Element& rule) {
   }
   const Element& range = rule["port_range"];
   if (!range) return {protocol, either(rule["port"].scalar, 0), either(rule["port"].scalar, 65535)};
+  scope.ignore(rule["port"], "`port_range` decides");
   Strings ends;
   const bool readable = matches(range.text(), R"(\s*(\d{1,5})\s*(?:-\s*(\d{1,5})\s*)?)", &ends);
   const std::int64_t from = readable ? parse_integer(ends[0]).value_or(0) : 0;

@@ -149,7 +149,7 @@ Keys launch_keys() {
   return Keys{text("size", "The instance type")
                   .required()
                   .matching(R"([a-z][a-z0-9-]*\.[a-z0-9-]+)", "an instance type, such as t3.small"),
-              text("name", "Not used: the template takes the pool's name"),
+
               text("image_id", "An AMI, instead of the platform's")
                   .alias("ami_id")
                   .matching("ami-[0-9a-f]+", "an AMI's id"),
@@ -157,7 +157,8 @@ Keys launch_keys() {
               boolean("ebs_optimized", "The default is the instance type's own"),
               text("kernel_id", "For paravirtual images"),
               text("ramdisk_id", "For paravirtual images")} +
-         instance_role_keys() + missing({"server", "instance_id", "storage", "spot_price"});
+         instance_role_keys() + no_effect({"name"}, "the template takes the pool's name") +
+         missing({"server", "instance_id", "storage", "spot_price"});
 }
 
 Value lower_launch_data(Scope& scope, const Element& launch, const List& security_groups) {

@@ -134,6 +134,7 @@ void subscribe(Scope scope, const Handle& topic, const Element& given, std::size
     if (!queue) return;
     if (queue.sibling) admit_topic(scope.find(queue.exports["_address"].text()), topic, scope);
     endpoint = queue.attribute("arn");
+    if (protocol != "sqs") scope.ignore(given["type"], "a `resource` is a queue");
     protocol = "sqs";
     label = name = queue.name;
   }

@@ -73,6 +73,8 @@ Target Scope::follow(const Element& reference, const std::string& kind) {
       reference["type"].text() + "s" != kind) {
     report(bad_value, reference["type"], "only `{}` fit here", kind);
   }
+  if (!reference["id"] && !reference["tag"])
+    ignore(reference["region"], "an entry is found by its name alone");
   if (reference["id"] || reference["tag"] || reference["deploy_id"]) {
     return at(reference).follow_outside(reference, kind);
   }

@@ -213,6 +213,10 @@ bool Scope::need(const Element& holder, std::string_view key, std::string_view w
   return bool(holder[key]);
 }
 
+void Scope::ignore(const Element& member, std::string_view why) {
+  if (member && member.given()) warn_of_no_effect(member, why, lowering_->diagnostics);
+}
+
 void Scope::forbid(const Element& holder, const Strings& keys, std::string_view why) {
   for (const std::string& key : keys) {
     if (!holder[key] || !holder[key].given()) continue;

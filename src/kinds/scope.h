@@ -137,6 +137,8 @@ class Scope {
   bool need(const Element& holder, std::string_view key, std::string_view why);
   /// Reports each of `keys` that `holder` has. `why` ends the sentence "`key` ...".
   void forbid(const Element& holder, const Strings& keys, std::string_view why);
+  /// Warns if `member` was written, where other keys leave it nothing to do.
+  void ignore(const Element& member, std::string_view why);
 
  private:
   void check_tag_values(const std::string& type);

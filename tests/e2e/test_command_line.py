@@ -48,6 +48,18 @@ def test_json_is_all_that_reaches_stdout(muster):
     assert muster.json("down", WEB[0], "-e", "qa", "--yes")["deploy"] is None
 
 
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+def test_a_file_of_parameters_as_people_save_it(muster, encoding, newline):
+    basket = muster.write(
+        "appname: a\nparameters: [{name: who}, {name: size}]\nnotifiers: {name: n}\noutputs: {v: '${{ [who, size] }}'}"
+    )
+    given = muster.home / "my values.yaml"
+    given.write_text("who: Zoë  \n\nsize: small\n", encoding=encoding, newline=newline)
+    assert muster.json("up", basket, "--params", given, "-p", "size=large", "--yes")["outputs"] == {
+        "v": ["Zoë", "large"]
+    }
+
+
 def test_a_broken_basket_can_still_be_taken_down(muster):
     muster.up(muster.write("appname: a\nnotifiers: [{name: n}]"))
     muster.run("down", muster.write("appname: a\nparameters: [{name: needed}]\nnotifiers: [{oops: n}]"), "--yes")
